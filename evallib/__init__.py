@@ -1,0 +1,20 @@
+"""For whom does this classifier fail, and how sure are we?"""
+
+from typing import TYPE_CHECKING, Any
+
+from evallib.errors import ConfigError, EvallibError, InputError
+
+if TYPE_CHECKING:
+    from evallib.api import evaluate
+
+__version__ = "0.1.0"
+__all__ = ["ConfigError", "EvallibError", "InputError", "evaluate"]
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use: workers and the commands that need no Spark start faster.
+    if name == "evaluate":
+        from evallib.api import evaluate
+
+        return evaluate
+    raise AttributeError(f"module 'evallib' has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""What a user may choose, and reading those choices from YAML."""

@@ -1,0 +1,97 @@
+"""Settings that say where the rows are and what their columns mean."""
+
+import os
+from itertools import pairwise
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, model_validator
+
+from evallib.config.base import Name, Names, Number, Section, Share, Texts
+
+Format = Literal["parquet", "csv", "json", "orc", "delta", "iceberg"]
+
+
+class Location(Section):
+    """A table to read: files, or a name in Spark's catalog."""
+
+    path: Name | None = None
+    table: Name | None = None
+    format: Format | None = None
+
+    @model_validator(mode="after")
+    def _one_place(self) -> "Location":
+        if self.path and self.table:
+            raise ValueError("give path or table, not both.")
+        return self
+
+
+class Input(Location):
+    where: Name | None = None
+    date_column: Name | None = None
+    window_days: Annotated[int, Field(ge=1, le=36_500)] = 1
+    lag_days: Annotated[int, Field(ge=0, le=36_500)] = 0
+    timezone: ZoneInfo = ZoneInfo("UTC")
+    entity: Names = ()
+    repeats: Literal["error", "latest", "first", "keep"] = "error"
+
+    @classmethod
+    def from_shorthand(cls, given: Any) -> Any:
+        return {"path": given} if isinstance(given, str | os.PathLike) else given
+
+    @model_validator(mode="after")
+    def _complete(self) -> "Input":
+        if not self.date_column and (self.window_days != 1 or self.lag_days):
+            raise ValueError("window_days and lag_days need a date_column.")
+        if not self.entity and self.repeats != "error":
+            raise ValueError("repeats needs an entity: the column that identifies a person.")
+        return self
+
+
+class Label(Location):
+    column: Name
+    positive: Texts = ()
+    negative: Texts = ()
+    missing: Texts = ()
+    join_on: Names = ()
+    min_coverage: Share = 0.8
+    max_coverage_gap: Share = 0.05
+
+    @classmethod
+    def from_shorthand(cls, given: Any) -> Any:
+        return {"column": given} if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _joinable(self) -> "Label":
+        if bool(self.path or self.table) != bool(self.join_on):
+            raise ValueError("labels from another table need both its path (or table) and join_on.")
+        return self
+
+
+class Weight(Section):
+    column: Name
+    kind: Literal["sampling", "count"] = "sampling"
+
+    @classmethod
+    def from_shorthand(cls, given: Any) -> Any:
+        return {"column": given} if isinstance(given, str) else given
+
+
+class Dimension(Section):
+    """A derived column: a Spark SQL expression or another column, perhaps cut into bands."""
+
+    sql: Name | None = None
+    column: Name | None = None
+    bins: tuple[Number, ...] = ()
+
+    @classmethod
+    def from_shorthand(cls, given: Any) -> Any:
+        return {"sql": given} if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _well_formed(self) -> "Dimension":
+        if self.sql and self.column:
+            raise ValueError("give sql or column, not both.")
+        if any(lower >= upper for lower, upper in pairwise(self.bins)):
+            raise ValueError("bins must rise, as in [10, 14, 18].")
+        return self

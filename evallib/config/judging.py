@@ -1,0 +1,65 @@
+"""Settings that say how cohorts are compared, and when a run fails."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from evallib.config.base import Name, Names, Number, Section, Share, Text, as_list
+from evallib.errors import suggest
+from evallib.stats.catalogue import CATALOGUE, COMPARABLE, COMPARED_BY_DEFAULT
+
+
+def _among(choices: Any) -> AfterValidator:
+    def check(name: str) -> str:
+        if name not in choices:
+            raise ValueError(f"{name!r} is not a metric that fits here. {suggest(name, choices)}")
+        return name
+
+    return AfterValidator(check)
+
+
+class Fairness(Section):
+    metrics: Annotated[
+        tuple[Annotated[str, _among(COMPARABLE)], ...],
+        BeforeValidator(as_list),
+        AfterValidator(lambda names: tuple(dict.fromkeys(names))),
+    ] = COMPARED_BY_DEFAULT
+    reference: dict[Name, Text] = Field(default_factory=dict)
+    margin: Share | None = None
+    alpha: Annotated[float, Field(gt=0, lt=1)] = 0.05
+    flag_is: Literal["benefit", "burden"] | None = None
+    adjust_for: Names = ()
+
+
+class Gate(Section):
+    metric: Annotated[str, _among(CATALOGUE)]
+    level: Annotated[Name, BeforeValidator(lambda level: "/".join(map(str, as_list(level))))] = (
+        "overall"
+    )
+    model: Name | None = None
+    min: Number | None = None
+    max: Number | None = None
+    verdict: Annotated[
+        tuple[Literal["worse", "better", "differs", "inconclusive", "undefined"], ...],
+        BeforeValidator(as_list),
+    ] = ()
+    against: Literal["reference", "baseline", "previous"] = "reference"
+    if_unknown: Literal["fail", "warn"] = "fail"
+
+    @model_validator(mode="after")
+    def _one_test(self) -> "Gate":
+        if bool(self.verdict) == (self.min is not None or self.max is not None):
+            raise ValueError("give either a verdict, or min and/or max.")
+        if not self.verdict and self.against != "reference":
+            raise ValueError("against goes with a verdict, not with min or max.")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("min is above max, so nothing could pass.")
+        return self
+
+    def __str__(self) -> str:
+        demands = [f"at least {self.min:g}"] if self.min is not None else []
+        demands += [f"at most {self.max:g}"] if self.max is not None else []
+        if self.verdict:
+            demands = [f"never {' or '.join(self.verdict)} against the {self.against}"]
+        run = " run" if self.against == "previous" else ""
+        return f"{self.metric} at level {self.level}: {' and '.join(demands)}{run}"

@@ -1,0 +1,100 @@
+"""From a YAML file and `--set` overrides to a checked config."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import yaml
+from pydantic import ValidationError
+
+from evallib.config.root import Config
+from evallib.errors import ConfigError
+from evallib.storage import locate
+
+
+class _TextLoader(yaml.SafeLoader):
+    """Leaves scalars as text, for each setting to type. YAML would read 042 as 34, NO as false."""
+
+    yaml_implicit_resolvers: ClassVar = {  # type: ignore[misc]
+        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key.value for key, _ in node.value]
+        for index, (key, _) in enumerate(node.value):
+            if key.value in keys[:index]:
+                raise yaml.MarkedYAMLError(
+                    problem=f"the key {key.value!r} is given twice", problem_mark=key.start_mark
+                )
+        return super().construct_mapping(node, deep)
+
+
+def load_config(path: str, overrides: Sequence[str] = ()) -> Config:
+    filesystem, file = locate(path)
+    try:
+        with filesystem.open_input_stream(file) as stream:
+            settings = _parse(stream.read(), path)
+    except OSError as error:
+        raise ConfigError(
+            f"{path}: there is no config file to read here. Check the path, "
+            "or draft a config with `evallib init INPUT`."
+        ) from error
+    if not isinstance(settings, dict):
+        raise ConfigError(f"{path}: expected settings such as `name: ...`, one on each line.")
+    for override in overrides:
+        _override(settings, override)
+    return check_config(settings, path)
+
+
+def check_config(settings: dict[str, Any], origin: str) -> Config:
+    try:
+        return Config.model_validate(settings)
+    except ValidationError as error:
+        raise ConfigError(f"{origin}, {_explain(error.errors()[0])}") from None
+
+
+def _parse(text: bytes | str, origin: str) -> Any:
+    try:
+        return yaml.load(text, _TextLoader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise ConfigError(
+            f"{origin}{line}: {error.problem}. Check the indentation (spaces, not tabs), "
+            "and quote text that holds a colon or brackets."
+        ) from None
+    except yaml.YAMLError:
+        raise ConfigError(f"{origin}: this is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _override(settings: dict[str, Any], override: str) -> None:
+    key, equals, value = override.partition("=")
+    if not equals:
+        raise ConfigError(f"--set {override}: write key=value, as in --set input.path=lake/new.")
+    *parents, last = key.strip().split(".")
+    holder: Any = settings
+    try:
+        for part in parents:
+            if isinstance(holder, dict) and holder.get(part) is None:
+                holder[part] = {}
+            holder = holder[int(part) if isinstance(holder, list) else part]
+        holder[int(last) if isinstance(holder, list) else last] = _parse(value, f"--set {key}")
+    except ConfigError:
+        raise
+    except (IndexError, TypeError, ValueError):
+        raise ConfigError(
+            f"--set {override}: the config has no place {key}. Set {key.split('.')[0]} as a whole."
+        ) from None
+
+
+def _explain(error: Any) -> str:
+    where = ".".join(str(part) for part in error["loc"] if not str(part).startswith(("(", "[")))
+    if error["type"] == "value_error":
+        problem = str(error["ctx"]["error"])
+    elif error["type"] == "missing":
+        problem = "this setting is required. Add it."
+    elif error["type"] in ("model_type", "dict_type"):
+        problem = f"expected keys with values, not {error['input']!r}."
+    else:
+        expected = error["msg"].replace("Input should", "should").replace("valid tuple", "list")
+        problem = f"{expected.partition(', unable')[0]}; found {error['input']!r}."
+    return f"{where}: {problem}" if where else problem

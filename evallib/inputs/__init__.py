@@ -1,0 +1,1 @@
+"""From a user's table, however it is stored, to checked rows in numpy."""

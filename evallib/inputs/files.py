@@ -1,0 +1,96 @@
+"""The files under a path, and their division among tasks."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+import pyarrow as pa
+from pyarrow import fs
+
+from evallib.errors import InputError
+from evallib.inputs.feed import Reader
+from evallib.storage import locate
+
+SHARE_BYTES = 256 << 20
+
+
+@dataclass(frozen=True)
+class File:
+    path: str
+    size: int
+    modified: int | None
+    partition: dict[str, str | None]
+    """The values of `column=value` folders, as text."""
+
+
+@dataclass(frozen=True)
+class Share:
+    """A range of a file's bytes. A reader takes the row groups, or the file, that begin in it."""
+
+    file: File
+    start: int
+    end: int
+
+
+def list_files(path: str, setting: str) -> tuple[fs.FileSystem, list[File]]:
+    """Skips what Spark skips: names that start with a dot or an underscore."""
+    filesystem, root = locate(path)
+    root = root.rstrip("/")
+    top = filesystem.get_file_info(root)
+    if top.type == fs.FileType.NotFound:
+        raise InputError(
+            f"{setting}: {path} does not exist. Paths start from the working directory."
+        )
+    found = (
+        [top] if top.is_file else filesystem.get_file_info(fs.FileSelector(root, recursive=True))
+    )
+    files = []
+    for info in sorted(found, key=lambda info: info.path):
+        parts = info.path[len(root) :].split("/")[1:]
+        hidden = any(part[:1] == "." or (part[:1] == "_" and "=" not in part) for part in parts)
+        if info.is_file and info.size and not hidden:
+            files.append(File(info.path, info.size, info.mtime_ns, _partition(parts[:-1])))
+    if not files:
+        raise InputError(f"{setting}: {path} is empty. Check that the predictions were written.")
+    return filesystem, files
+
+
+def _partition(folders: list[str]) -> dict[str, str | None]:
+    pairs = (folder.split("=", 1) for folder in folders if "=" in folder)
+    return {
+        unquote(name): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
+        for name, value in pairs
+    }
+
+
+def fingerprint(files: list[File]) -> str:
+    listing = repr([(file.path, file.size, file.modified) for file in files])
+    return f"{len(files)} files, {hashlib.sha256(listing.encode()).hexdigest()[:16]}"
+
+
+def divide(files: list[File], cores: int) -> list[list[Share]]:
+    """Cut the files, end to end, into tasks of equal bytes that fill whole rounds of the cores."""
+    total = sum(file.size for file in files)
+    tasks = cores * -(-total // (cores * SHARE_BYTES))
+    tasks = min(tasks, -(-total // (1 << 20)) + 1)
+    each = -(-total // tasks)
+    divided: list[list[Share]] = [[] for _ in range(tasks)]
+    offset = 0
+    for file in files:
+        for task in range(offset // each, (offset + file.size - 1) // each + 1):
+            divided[task].append(Share(file, task * each - offset, (task + 1) * each - offset))
+        offset += file.size
+    return divided
+
+
+def share_reader(tasks: list[list[Share]], read: Callable[[Share], Iterator[pa.Table]]) -> Reader:
+    """A reader for partitions that hold positions in `tasks`."""
+
+    def read_tasks(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
+        for batch in batches:
+            for task in batch.column(0).to_pylist():
+                for share in tasks[task]:
+                    yield from read(share)
+
+    return read_tasks

@@ -1,0 +1,132 @@
+"""What a cell means: as a number, as an answer of yes or no, or as the name of a cohort."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evallib.coded import Coded
+from evallib.errors import InputError, quoted
+from evallib.stats.arrays import Array
+
+MISSING = "(missing)"
+NO, YES, UNKNOWN = 0, 1, 2
+BLANKS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n")
+_NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return pa.types.is_string(kind) or pa.types.is_large_string(kind)
+
+
+def numbers(column: pa.ChunkedArray, where: str) -> Array:
+    """Doubles, with NaN where a cell is empty."""
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    try:
+        doubles = column.cast(pa.float64(), safe=False)
+    except pa.ArrowInvalid:
+        doubles = _parse_numbers(column, where)
+    return doubles.to_numpy()
+
+
+def _parse_numbers(column: pa.ChunkedArray, where: str) -> pa.ChunkedArray:
+    text = pc.utf8_lower(pc.utf8_trim_whitespace(column))
+    text = pc.if_else(pc.is_in(text, pa.array([*BLANKS, "none"])), None, text)
+    text = pc.replace_substring_regex(text, r"\s*%$", "e-2")  # so that 70% is exactly 0.7
+    wrong = column.filter(pc.invert(pc.match_substring_regex(text, _NUMBER)))
+    if len(wrong):
+        raise InputError(
+            f"{where} holds values that are no numbers: {quoted(wrong.unique()[:6].to_pylist())}. "
+            "Correct them, leave them empty, or drop their rows with input.where."
+        )
+    return text.cast(pa.float64())
+
+
+def cohort_values(column: pa.ChunkedArray) -> Coded:
+    """The user's own text, less the spaces round it. Only an empty cell is missing."""
+    coded = Coded.of(column)
+    values = coded.values
+    if pa.types.is_floating(values.type):
+        # pandas stores a column of integers as floats once one of them is missing.
+        whole = pc.and_(pc.equal(pc.floor(values), values), pc.less(pc.abs(values), 2.0**62))
+        integers = pc.if_else(whole, values, None).cast(pa.int64(), safe=False).cast(pa.string())
+        values = pc.coalesce(
+            integers, pc.if_else(pc.is_nan(values), None, values).cast(pa.string())
+        )
+    text = pc.utf8_trim_whitespace(values.cast(pa.string())).fill_null("")
+    return coded.respell(pc.if_else(pc.equal(text, ""), MISSING, text))
+
+
+def band_names(bins: Sequence[float]) -> list[str]:
+    edges = [f"{edge:.15g}" for edge in bins]
+    between = [f"{lower} to under {upper}" for lower, upper in pairwise(edges)]
+    return [f"under {edges[0]}", *between, f"{edges[-1]} and over"]
+
+
+def bands(column: pa.ChunkedArray, bins: Sequence[float], where: str) -> Coded:
+    values = numbers(column, where)
+    edges = np.array(bins, dtype=np.float32 if column.type == pa.float32() else np.float64)
+    codes = np.where(np.isnan(values), len(bins) + 1, np.searchsorted(edges, values, side="right"))
+    return Coded(codes.astype(np.uint16), pa.array([*band_names(bins), MISSING]))
+
+
+def spelling(value: object) -> str:
+    """One spelling for the ways of writing an answer: `1`, `1.0` and ` TRUE` are all "1"."""
+    text = "" if value is None else str(value).strip().casefold()
+    with suppress(ValueError):
+        return f"{float(text) + 0:.15g}"
+    return {"true": "1", "false": "0"}.get(text, text)
+
+
+@dataclass(frozen=True)
+class Answers:
+    """The spellings of yes, no and unknown in a label or a hard prediction."""
+
+    positive: tuple[str, ...]
+    negative: tuple[str, ...]
+    missing: tuple[str, ...]
+    where: str
+    section: str
+    """The config section whose settings would settle a doubt."""
+
+    def read(self, column: pa.ChunkedArray) -> tuple[Array, set[str]]:
+        """Each row's NO, YES or UNKNOWN, and the spellings that were taken for NO."""
+        coded = Coded.of(column)
+        if len(coded.values) > 100:
+            coded = coded.trimmed()
+        spellings = [spelling(value) for value in coded.values[:1000].to_pylist()]
+        meanings = dict.fromkeys([*BLANKS, *map(spelling, self.missing)], UNKNOWN)
+        meanings |= dict.fromkeys(map(spelling, self.negative), NO)
+        meanings |= dict.fromkeys(map(spelling, self.positive or ["1"]), YES)
+        meant = np.array([meanings.get(text, NO) for text in spellings], dtype=np.uint8)
+        taken = np.flatnonzero(meant == NO)
+        if len(taken) > 1:  # a dictionary can hold values that no row uses
+            taken = np.intersect1d(taken, coded.codes)
+        noes = {spellings[index] for index in taken}
+        self.check(noes)
+        return meant.take(coded.codes), noes
+
+    def check(self, noes: set[str]) -> None:
+        """Undeclared, the negative answer may be any one value beside a declared positive."""
+        declared = {spelling(value) for value in self.negative}
+        if "1" in map(spelling, self.positive or ["1"]):
+            declared.add("0")
+        if noes <= declared or (self.positive and not self.negative and len(noes) == 1):
+            return
+        if not self.positive:
+            raise InputError(
+                f"{self.where} holds {quoted(sorted(noes - declared))}, not only 0/1 or "
+                f"true/false. Name the positive value in {self.section}.positive, further "
+                f"negative ones in {self.section}.negative, and unknown ones in label.missing."
+            )
+        raise InputError(
+            f"{self.where} holds {quoted(sorted(noes))} besides the positive "
+            f"{quoted(self.positive)}, and only two classes can be evaluated. Check "
+            f"{self.section}.positive, list the negative values in {self.section}.negative, or "
+            "list those that mean unknown in label.missing."
+        )

@@ -1,0 +1,1 @@
+"""Publishing the result tables, and reading them back."""

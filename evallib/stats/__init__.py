@@ -1,0 +1,1 @@
+"""The statistics: numpy over many cohorts at once. Nothing here imports Spark."""

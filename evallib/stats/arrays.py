@@ -1,0 +1,85 @@
+"""Small array routines that the statistics and the counting share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def ratio(numerator: Any, denominator: Any) -> Array:
+    """Divide, giving NaN where the denominator is zero. The tables write NaN as NULL."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(denominator != 0, np.divide(numerator, denominator), np.nan)
+
+
+def changes(values: Array) -> Array:
+    """Mark each place where a run of equal values begins."""
+    marks = np.ones(len(values), dtype=bool)
+    np.not_equal(values[1:], values[:-1], out=marks[1:])
+    return marks
+
+
+def run_lengths(starts: Array, end: int) -> Array:
+    lengths = np.empty_like(starts)
+    np.subtract(starts[1:], starts[:-1], out=lengths[:-1])
+    lengths[-1:] = end - starts[-1:]
+    return lengths
+
+
+def sum_runs(values: Array, starts: Array) -> Array:
+    """Add up each run that begins at one of `starts`."""
+    if values.dtype.kind == "f" or len(starts) * 16 < len(values):
+        return np.add.reduceat(values, starts, dtype=np.result_type(values, np.int64))
+    # Over short runs of whole numbers, a running sum is as exact as reduceat and much faster.
+    running = np.zeros(len(values) + 1, dtype=np.int64)
+    running[1:] = values
+    np.cumsum(running, out=running)
+    return run_lengths(running.take(starts), running[-1])
+
+
+def find(keys: Array, wanted: Array) -> Array:
+    """The position of each wanted value among distinct keys, or -1."""
+    if not len(keys):
+        return np.full(len(wanted), -1)
+    order = np.argsort(keys)
+    positions = order[np.searchsorted(keys[order], wanted).clip(max=len(keys) - 1)]
+    return np.where(keys[positions] == wanted, positions, -1)
+
+
+def order_by_code(codes: Array) -> Array:
+    """A stable argsort of small non-negative integers."""
+    if codes.dtype.itemsize <= 2:
+        return np.argsort(codes, kind="stable")  # a radix sort at this width
+    return _order_by_high_bits(codes.astype(np.int64) << len(codes).bit_length())
+
+
+def order_by_score(scores: Array) -> tuple[Array, Array]:
+    """The order that puts the highest score first, and the scores in it."""
+    order = _order_by_high_bits(~float_order(scores))
+    ranked = scores.take(order)
+    if (ranked[1:] > ranked[:-1]).any():  # scores that differ only in the bits given up
+        repair = np.argsort(-ranked, kind="stable")
+        return order[repair], ranked[repair]
+    return order, ranked
+
+
+def float_order(scores: Array) -> Array:
+    """Integers that sort as the doubles do."""
+    bits = scores.view(np.int64)
+    keys = bits >> 63
+    keys &= np.int64(2**63 - 1)
+    keys ^= bits
+    return keys
+
+
+def _order_by_high_bits(keys: Array) -> Array:
+    # numpy sorts values several times faster than it argsorts, so each key's low bits are
+    # overwritten with its position.
+    positions = (1 << len(keys).bit_length()) - 1
+    keys &= ~positions
+    keys |= np.arange(len(keys))
+    keys.sort()
+    keys &= positions
+    return keys

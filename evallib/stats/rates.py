@@ -1,0 +1,86 @@
+"""Proportions and their 95% intervals."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from evallib.stats.arrays import Array, ratio
+
+Z = NormalDist().inv_cdf(0.975)
+
+
+class Estimate(NamedTuple):
+    """A value with its 95% interval."""
+
+    value: Array
+    low: Array
+    high: Array
+
+
+@dataclass(frozen=True)
+class Rate:
+    """Weights of hits and misses, and the sums of their squares that tell how sure the rate is."""
+
+    hits: Array
+    misses: Array
+    hits_squared: Array
+    misses_squared: Array
+
+    @property
+    def total(self) -> Array:
+        return self.hits + self.misses
+
+    @cached_property
+    def value(self) -> Array:
+        return ratio(self.hits, self.total)
+
+    @cached_property
+    def size(self) -> Array:
+        """How many unweighted rows would make the rate as sure as it is."""
+        squared = self.hits_squared + self.misses_squared
+        if np.array_equal(self.hits, self.hits_squared) and np.array_equal(squared, self.total):
+            return self.total
+        p = self.value
+        scatter = (1 - p) ** 2 * self.hits_squared + p**2 * self.misses_squared
+        kish = ratio(self.total**2, squared)
+        return np.where(p * (1 - p) > 0, ratio(p * (1 - p) * self.total**2, scatter), kish)
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        return wilson(self.value, self.size)
+
+
+def wilson(p: Array, n: Array) -> Estimate:
+    # Wilson (1927). The plain normal interval has zero width at 0 or n hits, which would make
+    # the smallest cohorts look the most certain.
+    centre = (n * p + Z**2 / 2) / (n + Z**2)
+    half = Z * np.sqrt(n * p * (1 - p) + Z**2 / 4) / (n + Z**2)
+    return Estimate(p, np.clip(centre - half, 0, p), np.clip(centre + half, p, 1))
+
+
+def difference(a: Estimate, b: Estimate) -> Estimate:
+    """Newcombe (1998): recover each side's variance from its own interval, and add them."""
+    gap = a.value - b.value
+    return Estimate(
+        gap,
+        gap - np.hypot(a.value - a.low, b.high - b.value),
+        gap + np.hypot(a.high - a.value, b.value - b.low),
+    )
+
+
+def quotient(a: Estimate, b: Estimate) -> Estimate:
+    """Donner and Zou (2012): the ratios r at which Newcombe's interval for a - r b touches zero."""
+    product = a.value * b.value
+
+    def root(x: Array, y: Array) -> Array:
+        return product + np.sqrt(np.maximum(product**2 - x * y, 0))
+
+    a_low, b_high = a.low * (2 * a.value - a.low), b.high * (2 * b.value - b.high)
+    a_high, b_low = a.high * (2 * a.value - a.high), b.low * (2 * b.value - b.low)
+    value = ratio(a.value, b.value)
+    low = np.where(a.value == 0, 0, ratio(a_low, root(a_low, b_high)))
+    high = ratio(root(a_high, b_low), b_low)
+    return Estimate(value, np.where(np.isnan(value), np.nan, low), high)

@@ -1,0 +1,52 @@
+"""Made-up predictions, and short ways to evaluate them."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import yaml
+from scipy.special import expit
+
+
+def predictions(rows=2000, seed=0, schools=4, prevalence=0.2):
+    rng = np.random.default_rng(seed)
+    label = rng.random(rows) < prevalence
+    return pd.DataFrame(
+        {
+            "school": np.char.add("s", rng.integers(0, schools, rows).astype(str)),
+            "sex": rng.choice(["F", "M"], rows),
+            "y": label.astype(int),
+            "s": expit(rng.normal(-1, 1, rows) + 1.5 * label),
+        }
+    )
+
+
+def write_parquet(frame, folder, files=1):
+    folder.mkdir(parents=True, exist_ok=True)
+    table = pa.Table.from_pandas(frame, preserve_index=False)
+    step = -(-len(table) // files) or 1
+    for index in range(files):
+        part = table.slice(index * step, step)
+        pq.write_table(part, folder / f"{index}.parquet", row_group_size=max(step // 3, 1))
+    return str(folder)
+
+
+def write_config(folder, **settings):
+    """A config for `predictions` in `folder/input`, with its output in `folder/output`."""
+    defaults = {
+        "name": "screen",
+        "input": {"path": str(folder / "input")},
+        "label": {"column": "y"},
+        "models": {"m": {"score": "s", "threshold": 0.4}},
+        "cohorts": ["school", ["school", "sex"]],
+        "output": {"path": str(folder / "output")},
+    }
+    path = folder / "config.yaml"
+    path.write_text(yaml.safe_dump(defaults | settings, allow_unicode=True), encoding="utf-8")
+    return str(path)
+
+
+def by_name(result, table="cohort_metrics", **equal):
+    """A table's rows as dictionaries by cohort name, keeping those with the given values."""
+    rows = result.arrow(table).to_pylist()
+    return {r["cohort_name"]: r for r in rows if all(r[k] == v for k, v in equal.items())}
