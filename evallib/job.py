@@ -7,6 +7,7 @@ from evallib.config.root import Config
 from evallib.errors import ConfigError
 from evallib.evaluation import Evaluation
 from evallib.lake import history
+from evallib.lake.folder import Folder
 from evallib.lake.parquet import ParquetLake
 from evallib.progress import log
 from evallib.window import window_for
@@ -22,7 +23,7 @@ def today() -> date:
 def open_output(config: Config) -> ParquetLake:
     if not config.output or not config.output.path:
         raise ConfigError("output: say where the tables go, with output.path.")
-    lake = ParquetLake(config.output.path)
+    lake = ParquetLake(Folder(config.output.path))
     history.require_same_evaluation(lake, config.name)
     return lake
 
@@ -39,5 +40,6 @@ def run(spark: "SparkSession", config: Config, as_of: date, data: Any = None) ->
         earlier=lambda: history.earlier_profiles(lake, as_of, window),
     )
     log.info("Writing the tables")
-    lake.publish(evaluation)
+    with lake.folder.turn():
+        lake.publish(evaluation)
     return evaluation

@@ -1,17 +1,115 @@
 """From a path as the user wrote it to a file system that pyarrow can open."""
 
 import os
+import re
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 
 from pyarrow import fs
 
 from evallib.errors import ConfigError
 
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+
+class Unreachable(ConfigError):
+    """pyarrow cannot open the location. Spark may still be able to."""
+
+
+def scheme_of(path: str) -> str:
+    """`s3a` for `s3a://bucket/x`, and `file` for a plain path."""
+    found = re.match(r"([A-Za-z][A-Za-z0-9+.-]+):/", path)
+    return found[1].lower() if found else "file"
+
+
+def absolute(path: str) -> str:
+    """The path as any process would have to write it, with no slash at the end."""
+    if scheme_of(path) != "file":
+        return path.rstrip("/")
+    if path.lower().startswith("file:/"):
+        path = unquote(re.sub(r"^file:(//(localhost)?)?", "", path, flags=re.IGNORECASE))
+    return os.path.abspath(os.path.expanduser(path))
+
 
 def locate(path: str) -> tuple[fs.FileSystem, str]:
     """Return the file system that holds `path`, and the path within it."""
-    if "://" not in path:
-        return fs.LocalFileSystem(), os.path.abspath(os.path.expanduser(path))
+    scheme = scheme_of(path)
+    if scheme == "file":
+        return fs.LocalFileSystem(), absolute(path)
     try:
-        return fs.FileSystem.from_uri(path)
+        if scheme in ("s3", "s3a"):
+            within = absolute(path).partition("://")[2]
+            return fs.S3FileSystem(**s3_options(within.partition("/")[0])), within
+        return fs.FileSystem.from_uri(absolute(path))
     except (OSError, ValueError) as error:
-        raise ConfigError(f"{path}: cannot open this location ({error}).") from error
+        raise Unreachable(f"{path}: cannot open this location ({error}).") from error
+
+
+def stored_format(filesystem: fs.FileSystem, folder: str) -> str | None:
+    """`delta` or `iceberg` if the folder is the root of such a table."""
+    log, metadata = filesystem.get_file_info([f"{folder}/_delta_log", f"{folder}/metadata"])
+    if log.type == fs.FileType.Directory:
+        return "delta"
+    if metadata.type == fs.FileType.Directory and iceberg_versions(filesystem, folder):
+        return "iceberg"
+    return None
+
+
+def iceberg_versions(filesystem: fs.FileSystem, folder: str) -> dict[int, list[str]]:
+    """The names of a table's metadata files, by version."""
+    versions: dict[int, list[str]] = {}
+    for info in filesystem.get_file_info(fs.FileSelector(f"{folder}/metadata", True)):
+        found = re.fullmatch(r"(?:v(\d+)|(\d{5,})-[\w-]+)(\.gz)?\.metadata\.json", info.base_name)
+        if found:
+            versions.setdefault(int(found[1] or found[2]), []).append(info.base_name)
+    return versions
+
+
+def running_session() -> "SparkSession | None":
+    """Never imports Spark: where it has not been imported, none is running."""
+    module = sys.modules.get("pyspark.sql")
+    return module.SparkSession.getActiveSession() if module else None
+
+
+def s3_options(bucket: str) -> dict[str, Any]:
+    """What the session's fs.s3a.* settings say, in pyarrow's words. AWS_* variables do the rest."""
+    hadoop = _hadoop_settings()
+
+    def setting(key: str) -> str | None:
+        return hadoop(f"fs.s3a.bucket.{bucket}.{key}") or hadoop(f"fs.s3a.{key}") or None
+
+    endpoint = setting("endpoint")
+    if endpoint == "s3.amazonaws.com":  # older Hadoop's default, which stands for any region
+        endpoint = None
+    region = setting("endpoint.region") or os.environ.get("AWS_REGION")
+    if not (region or endpoint or s3_endpoint_variable()):
+        region = fs.resolve_s3_region(bucket)
+    options = {
+        "endpoint_override": endpoint,
+        "scheme": "http" if setting("connection.ssl.enabled") == "false" else None,
+        "region": region,
+        "access_key": setting("access.key"),
+        "secret_key": setting("secret.key"),
+        "session_token": setting("session.token"),
+    }
+    if role := setting("assumed.role.arn"):
+        options |= {"role_arn": role, "access_key": None, "secret_key": None, "session_token": None}
+    return {key: value for key, value in options.items() if value}
+
+
+def s3_endpoint_variable() -> str | None:
+    return os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+
+
+def _hadoop_settings() -> Callable[[str], str | None]:
+    spark = running_session()
+    if spark is None:
+        return lambda key: None
+    from evallib.spark import is_remote
+
+    if is_remote(spark):
+        return lambda key: spark.conf.get(key, None) or spark.conf.get(f"spark.hadoop.{key}", None)
+    return spark._jsparkSession.sessionState().newHadoopConf().get

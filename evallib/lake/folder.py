@@ -1,0 +1,90 @@
+"""The folder that an output lives in: taking turns in it, and replacing its files whole."""
+
+import os
+import posixpath
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+
+from pyarrow import fs
+
+from evallib.errors import EvallibError
+from evallib.lake.turns import exclusively
+from evallib.storage import absolute, locate, scheme_of
+
+
+class Folder:
+    def __init__(self, location: str) -> None:
+        self.location = location
+        self.is_local = scheme_of(location) == "file"
+        self._has_turn = False
+
+    @cached_property
+    def _located(self) -> tuple[fs.FileSystem, str]:
+        return locate(self.location)
+
+    @property
+    def filesystem(self) -> fs.FileSystem:
+        return self._located[0]
+
+    def path(self, relative: str = "") -> str:
+        """The path within `filesystem`."""
+        return f"{self._located[1]}/{relative}".rstrip("/")
+
+    def address(self, relative: str = "") -> str:
+        """The path as another program would be given it."""
+        return f"{absolute(self.location)}/{relative}".rstrip("/")
+
+    def list(self, relative: str = "", recursive: bool = False) -> list[fs.FileInfo]:
+        found: list[fs.FileInfo] = self.filesystem.get_file_info(
+            fs.FileSelector(self.path(relative), allow_not_found=True, recursive=recursive)
+        )
+        return found
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Be the only writer. Whatever is staged when a turn begins was left by a killed run."""
+        if self._has_turn:
+            yield
+            return
+        try:
+            with exclusively(self.filesystem, self.path("_staging")):
+                self._has_turn = True
+                try:
+                    self._clear_staging()
+                    yield
+                finally:
+                    self._has_turn = False
+                    with suppress(OSError):  # the next turn will try again
+                        self._clear_staging()
+        except OSError as error:
+            raise EvallibError(
+                f"output: cannot write to {self.location} ({error}). Mend that and run again."
+            ) from error
+
+    def stage(self) -> str:
+        """A new path to write to during a turn, where no reader of a table looks."""
+        return self.path(f"_staging/{uuid.uuid4().hex}.staged")
+
+    def replace(self, staged: str, relative: str) -> None:
+        target = self.path(relative)
+        if self.is_local:
+            # Or a power cut could leave the new name on a file whose bytes never reached the disk.
+            with open(staged, "rb+") as file:
+                os.fsync(file.fileno())
+        self.filesystem.create_dir(posixpath.dirname(target))
+        self.filesystem.move(staged, target)
+
+    def write_file(self, relative: str, data: bytes) -> str:
+        with self.turn():
+            staged = self.stage()
+            with self.filesystem.open_output_stream(staged) as file:
+                file.write(data)
+            self.replace(staged, relative)
+        return f"{self.location.rstrip('/')}/{relative}"
+
+    def _clear_staging(self) -> None:
+        for info in self.list("_staging"):
+            if info.path.endswith(".staged"):
+                self.filesystem.delete_file(info.path)
