@@ -1,14 +1,21 @@
 PYTHON ?= python3
 VENV ?= .venv
+# The versions that `make dist` ships. For a Spark 3.5 cluster: conf/constraints-spark35.txt
+PINS ?= conf/constraints.txt
+CORE_TESTS = tests/counting tests/tables tests/inputs tests/cluster/test_to_spark.py tests/test_*.py
+
+# With the default shell, macOS's make looks for commands on the PATH that it started with.
+SHELL := bash
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
-.PHONY: install demo test test-slow lint bench
+.PHONY: install demo test test-slow test-spark35 test-superset lint dist bench bench-wide simulate
 
 install: $(VENV)/installed
 
-$(VENV)/installed: pyproject.toml conf/constraints.txt
+$(VENV)/installed: pyproject.toml conf/constraints.txt conf/launchers/spark-submit
 	$(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/python -m pip install --quiet --constraint conf/constraints.txt --editable '.[dev]'
+	install conf/launchers/spark-submit $(VENV)/bin/spark-submit
 	touch $@
 
 demo: install
@@ -21,10 +28,46 @@ test: install
 test-slow: install
 	pytest -m slow
 
+test-spark35: .venv-spark35/installed
+	.venv-spark35/bin/python -m pytest -m 'not slow' $(CORE_TESTS)
+
+.venv-spark35/installed: pyproject.toml conf/constraints-spark35.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --requirement conf/constraints-spark35.txt --editable .
+	touch $@
+
+# Imports the dashboard into a real Superset, and retakes docs/images/superset.png.
+test-superset: install .venv-superset/installed
+	EVALLIB_SUPERSET=.venv-superset/bin/superset EVALLIB_SCREENSHOT=docs/images/superset.png \
+		pytest tests/superset
+
+.venv-superset/installed: conf/constraints-superset.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --requirement $<
+	touch $@
+
 lint: install
 	ruff check .
 	ruff format --check .
 	mypy
 
+# A wheel, and an archive for `spark-submit --archives`: evallib and its dependencies, no PySpark.
+dist:
+	rm -rf build dist
+	$(PYTHON) -m venv build/tools
+	build/tools/bin/python -m pip wheel --quiet --no-deps --wheel-dir dist .
+	build/tools/bin/python -m pip install --quiet --constraint $(PINS) \
+		--target dist/environment/packages dist/evallib-*.whl
+	sed "s/@VERSION@/$$(build/tools/bin/python -c 'import sys; print("%d.%d" % sys.version_info[:2])')/" \
+		conf/launchers/python > dist/environment/python
+	chmod +x dist/environment/python
+	tar -czf dist/evallib.tar.gz -C dist/environment python packages
+
 bench: install
 	python -m benchmarks.standard
+
+bench-wide: install
+	python -m benchmarks.wide
+
+simulate: install
+	python -m benchmarks.simulations

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from evallib.spark import is_remote
+from evallib.spark import explaining_bare_executors, is_remote
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -28,7 +28,8 @@ def watching(spark: "SparkSession", purpose: str) -> Iterator[None]:
     if log.isEnabledFor(logging.INFO):
         threading.Thread(target=report, daemon=True).start()
     try:
-        yield
+        with explaining_bare_executors():
+            yield
     finally:
         done.set()
 

@@ -1,10 +1,11 @@
 """Getting a Spark session, and the few things that differ between kinds of session."""
 
+import logging
 import os
-import shutil
+import re
 import sys
-from collections.abc import Callable
-from importlib import resources
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,9 @@ from evallib.errors import EvallibError
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
+
+_DEFAULT_PARTITIONS = 200
+_LACKING = re.compile(r"No module named '(\w+)|(Pandas|PyArrow) >= [\d.]+ must be installed")
 
 
 def get_session(if_local: Callable[[], dict[str, str]] = dict) -> "SparkSession":
@@ -30,78 +34,122 @@ def get_session(if_local: Callable[[], dict[str, str]] = dict) -> "SparkSession"
 
     if running := SparkSession.getActiveSession():
         return running
+    # PySpark 4 logs each SQL error with its Java stack, as well as raising it.
+    for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+        logging.getLogger(name).disabled = True
     if "SPARK_REMOTE" in os.environ:
+        return _remote_session()
+
+    from pyspark import SparkContext
+
+    if SparkContext._active_spark_context:  # started by another thread, or without a session
         return SparkSession.builder.getOrCreate()
     if "PYSPARK_GATEWAY_PORT" in os.environ:  # spark-submit has started the JVM already
         return _submitted_session()
-    return _local_session(if_local())
+    return _own_session(if_local())
+
+
+def _remote_session() -> "SparkSession":
+    from pyspark.sql import SparkSession
+
+    archive = os.environ.get("EVALLIB_ARCHIVE")
+    if archive and not os.path.isfile(archive):
+        raise EvallibError(f"EVALLIB_ARCHIVE: {archive} does not exist. `make dist` builds it.")
+    # The client retries in silence for many minutes when no server answers.
+    logging.getLogger("evallib").info("Connecting to the server in SPARK_REMOTE")
+    spark = SparkSession.builder.getOrCreate()
+    if archive:
+        spark.addArtifacts(f"{archive}#environment", archive=True)
+        spark.conf.set("spark.sql.execution.pyspark.python", "environment/python")
+    return spark
 
 
 def _submitted_session() -> "SparkSession":
+    from evallib import jvm
+
+    jvm.attach_quietly()
+    return _classic_session({}, drivers_python="PYSPARK_PYTHON" not in os.environ)
+
+
+def _own_session(extra: dict[str, str]) -> "SparkSession":
     from pyspark import SparkConf, SparkContext
+
+    from evallib import jvm
+
+    settings = {"spark.app.name": "evallib", "spark.ui.showConsoleProgress": "false"} | extra
+    if not SparkContext._gateway:
+        jvm.launch(settings)
+    # spark-defaults.conf or PYSPARK_SUBMIT_ARGS may have named a cluster.
+    local = SparkConf().get("spark.master", "local").startswith("local")
+    private = {"spark.driver.host": "127.0.0.1", "spark.ui.enabled": "false"} if local else {}
+    return _classic_session(private | settings, drivers_python=True)
+
+
+def _classic_session(defaults: dict[str, str], drivers_python: bool) -> "SparkSession":
+    """`drivers_python` is for a local master, whose workers would run any `python3` on the PATH."""
+    from pyspark import SparkConf
     from pyspark.sql import SparkSession
 
-    SparkContext._ensure_initialized()
-    settings = SparkConf()
-    settings.setIfMissing("spark.log.level", "ERROR")
-    settings.setIfMissing("spark.ui.showConsoleProgress", "false")
-    return SparkSession.builder.config(conf=settings).getOrCreate()
-
-
-def _local_session(extra: dict[str, str]) -> "SparkSession":
-    from pyspark.errors import PySparkRuntimeError
-    from pyspark.sql import SparkSession
-
-    home = os.environ.get("JAVA_HOME")
-    if not shutil.which("java", path=os.path.join(home, "bin") if home else None):
-        place = (
-            f"JAVA_HOME is {home}, which holds no bin/java" if home else "Java is not on the PATH"
-        )
-        raise EvallibError(
-            f"Spark needs Java, and {place}. Install Java 17 or 21 and set JAVA_HOME."
-        )
-    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    with resources.as_file(resources.files("evallib") / "log4j2.properties") as logging:
-        settings = {
-            "spark.app.name": "evallib",
-            "spark.driver.memory": "4g",
-            "spark.driver.host": "127.0.0.1",
-            "spark.driver.defaultJavaOptions": f"-Dlog4j2.configurationFile={logging.as_uri()}",
-            "spark.ui.enabled": "false",
-            "spark.ui.showConsoleProgress": "false",
-        }
-        try:
-            return SparkSession.builder.config(map={**settings, **extra}).getOrCreate()
-        except PySparkRuntimeError as error:
-            raise EvallibError(
-                "Spark did not start. Check that `java -version` says 17 or 21, and read what "
-                "Java printed above."
-            ) from error
+    given = SparkConf()
+    missing = {key: value for key, value in defaults.items() if not given.contains(key)}
+    spark = SparkSession.builder.config(map=dict(missing)).getOrCreate()
+    if drivers_python and not is_remote(spark) and spark.sparkContext.master.startswith("local"):
+        spark.sparkContext.pythonExec = sys.executable
+    return spark
 
 
 def cores(spark: "SparkSession") -> int:
     """How many tasks to plan for."""
     # A cluster that is still starting its executors reports too few, and Connect reports none.
-    shuffle = spark.conf.get("spark.sql.shuffle.partitions") or ""
-    planned = int(shuffle) if shuffle.isdecimal() else 200
     if is_remote(spark):
-        return planned
+        return _shuffle_partitions(spark)
     context = spark.sparkContext
-    local = context.master.startswith("local")
-    return (
-        context.defaultParallelism if local else max(context.defaultParallelism, min(planned, 32))
-    )
+    if context.master.startswith("local"):
+        return context.defaultParallelism
+    return max(context.defaultParallelism, min(_shuffle_partitions(spark), 32))
+
+
+def _shuffle_partitions(spark: "SparkSession") -> int:
+    from pyspark.errors import PySparkException
+
+    try:
+        return int(spark.conf.get("spark.sql.shuffle.partitions") or "")
+    except (PySparkException, ValueError):  # a serverless platform refuses, or answers "auto"
+        return _DEFAULT_PARTITIONS
 
 
 def is_remote(spark: "SparkSession") -> bool:
     return type(spark).__module__.startswith("pyspark.sql.connect")
 
 
+@contextmanager
+def explaining_bare_executors() -> Iterator[None]:
+    """Turn the trace of an executor whose Python lacks a package into advice."""
+    try:
+        yield
+    except Exception as error:
+        from_spark = type(error).__module__.startswith(("pyspark", "py4j"))
+        if not (from_spark and (found := _LACKING.search(str(error)))):
+            raise
+        raise EvallibError(
+            f"The executors' Python lacks {found[1] or found[2].lower()}. Install evallib there, "
+            "or ship the archive that `make dist` builds, as docs/cluster.md shows."
+        ) from error
+
+
 def to_spark(spark: "SparkSession", table: pa.Table) -> "DataFrame":
     import pyspark
-    from pyspark.sql.pandas.types import from_arrow_schema
 
     if not pyspark.__version__.startswith("3."):
         return spark.createDataFrame(table)
-    rows = zip(*(column.to_pylist() for column in table.columns), strict=True)
-    return spark.createDataFrame(list(rows), from_arrow_schema(table.schema), verifySchema=False)
+
+    import pandas as pd
+    from pyspark.sql.pandas.types import from_arrow_schema
+
+    # Spark 3.5 takes Arrow only by way of pandas. Arrow-backed columns keep NULL apart from NaN.
+    frame = table.combine_chunks().to_pandas(types_mapper=pd.ArrowDtype)
+    schema = from_arrow_schema(table.schema)
+    if is_remote(spark):
+        return spark.createDataFrame(frame, schema)
+    # createDataFrame goes row by row unless a setting of the user's session is changed.
+    return spark._create_from_pandas_with_arrow(frame, schema, "UTC")
