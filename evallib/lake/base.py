@@ -30,7 +30,7 @@ class Lake(ABC):
         """The result tables that exist."""
 
     @abstractmethod
-    def columns(self, table: str) -> list[str]:
+    def schema(self, table: str) -> pa.Schema:
         """A table's columns, over all of its dates."""
 
     @abstractmethod
@@ -47,6 +47,14 @@ class Lake(ABC):
     def dates(self, table: str = "runs") -> list[date]:
         """The dates that have been published, oldest first."""
 
+    def scan(self, table: str) -> Any:
+        """Every date of a table, as an Arrow object that DuckDB can read more than once."""
+        raise NotImplementedError
+
+    def stamp(self, table: str) -> object:
+        """Something that changes when a write may have disturbed a read of the table."""
+        return None
+
     def distinct(self, table: str, day: date, column: str) -> set[Any]:
         rows = self.read(table, day, [column])
         return set(rows[column].unique().to_pylist()) if rows else set()
@@ -57,7 +65,7 @@ class Lake(ABC):
         if not rows:
             return None
         run: dict[str, Any] = rows.to_pylist()[0]
-        self.require_known(run.get("format_version"))
+        self._require_version(run.get("format_version"))
         return run
 
     def complete_run(self, day: date) -> dict[str, Any] | None:
@@ -70,7 +78,11 @@ class Lake(ABC):
         agree = all(ids <= {run["run_id"]} for ids in held.values())
         return run if agree and all(held.get(table) for table in expected) else None
 
-    def require_known(self, version: int | None) -> None:
+    def require_known(self, day: date) -> None:
+        """Refuse a date that is in a layout that this release does not know."""
+        self._require_version(max(self.distinct("runs", day, "format_version"), default=None))
+
+    def _require_version(self, version: int | None) -> None:
         if version is None:
             raise ConfigError(
                 f"{self.location} has a table `runs` that evallib did not write. "

@@ -1,6 +1,6 @@
 """Telling an output's format from what it holds."""
 
-from evallib.errors import ConfigError
+from evallib.errors import ConfigError, EvallibError
 from evallib.lake.base import Lake
 from evallib.lake.folder import Folder
 from evallib.lake.parquet import ParquetLake
@@ -17,7 +17,26 @@ def open_lake(output: str) -> Lake:
             f"{output} holds no result tables. Give the output.path of a run; paths start from "
             "the working directory."
         )
-    return ParquetLake(folder)
+    lake = _reader(found, folder)
+    dates = lake.dates() if "runs" in lake.tables() else []
+    if not dates:
+        raise ConfigError(f"{output} holds no finished run: one was cut short. Run it again.")
+    lake.require_known(dates[-1])
+    return lake
+
+
+def _reader(found: str, folder: Folder) -> Lake:
+    if found == "parquet":
+        return ParquetLake(folder)
+    from evallib.lake import readers
+
+    try:
+        return readers.DeltaReader(folder) if found == "delta" else readers.IcebergReader(folder)
+    except ModuleNotFoundError as error:
+        raise EvallibError(
+            f"{folder.location} is in {found.title()} format. To read it without Spark, "
+            f"run `pip install {error.name}`."
+        ) from error
 
 
 def held_format(folder: Folder) -> str | None:

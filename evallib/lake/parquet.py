@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 from pyarrow import fs
 
 from evallib.lake.base import Lake
+from evallib.lake.comments import commented
 from evallib.tables import TABLES
 
 if TYPE_CHECKING:
@@ -33,13 +34,17 @@ class ParquetLake(Lake):
 
     def files(self, table: str) -> dict[date, fs.FileInfo]:
         found = ((_FILE.search(info.path), info) for info in self.folder.list(table, True))
-        return dict(sorted((date.fromisoformat(name[1]), info) for name, info in found if name))
+        by_date = {date.fromisoformat(name[1]): info for name, info in found if name}
+        return {day: by_date[day] for day in sorted(by_date)}
 
     def dates(self, table: str = "runs") -> list[date]:
         return list(self.files(table))
 
-    def columns(self, table: str) -> list[str]:
-        return list(_dated(self._stored_schema(table)).names)
+    def schema(self, table: str) -> pa.Schema:
+        return _dated(self._stored_schema(table))
+
+    def stamp(self, table: str) -> object:
+        return [(day, info.size, info.mtime_ns) for day, info in self.files(table).items()]
 
     def read(
         self,
@@ -72,10 +77,9 @@ class ParquetLake(Lake):
         return set(first[column].to_pylist()) if first and first.num_columns else set()
 
     def scan(self, table: str) -> Any:
-        """Every date, for DuckDB."""
         import pyarrow.dataset as ds
 
-        schema = _dated(self._stored_schema(table))
+        schema = self.schema(table)
         return ds.dataset(
             [info.path for info in self.files(table).values()],
             schema,
@@ -120,8 +124,6 @@ class ParquetLake(Lake):
         return self.folder.filesystem.open_input_file(self.folder.path(relative))
 
     def _write(self, path: str, parts: Iterable[pa.Table]) -> pa.Schema:
-        from evallib.lake.comments import commented
-
         rest = iter(parts)
         held = [next(rest)]
         schema = commented(held[0].schema)

@@ -1,0 +1,140 @@
+"""Reading a Delta or Iceberg output without Spark, through `deltalake` and `pyiceberg`."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from datetime import date
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evallib.lake.base import Lake
+from evallib.lake.folder import Folder
+from evallib.storage import iceberg_versions, s3_endpoint_variable
+from evallib.tables import TABLES
+
+
+class _Reader(Lake):
+    """Each table stays at the version that it had when it was first read."""
+
+    package: str
+
+    def __init__(self, folder: Folder) -> None:
+        super().__init__(folder)
+        import_module(self.package)
+        self._table = cache(self._load)
+
+    @abstractmethod
+    def _load(self, table: str) -> Any:
+        """None if there is no such table."""
+
+    @abstractmethod
+    def _batches(
+        self, table: str, day: date | None = None, columns: Sequence[str] | None = None
+    ) -> pa.RecordBatchReader: ...
+
+    def tables(self) -> list[str]:
+        present = {info.base_name for info in self.folder.list()}
+        return [table for table in TABLES if table in present and self._table(table) is not None]
+
+    def dates(self, table: str = "runs") -> list[date]:
+        days = self._batches(table, columns=["as_of_date"]).read_all()["as_of_date"]
+        return sorted(days.unique().to_pylist())
+
+    def read(
+        self,
+        table: str,
+        day: date,
+        columns: Sequence[str] | None = None,
+        filter: pc.Expression | None = None,
+    ) -> pa.Table | None:
+        if self._table(table) is None:
+            return None
+        stream = self._batches(table, day, columns if filter is None else None)
+        schema = pa.schema(field.with_type(plain(field.type)) for field in stream.schema)
+        parts = (pa.Table.from_batches([batch]).cast(schema) for batch in stream)
+        kept = (part if filter is None else part.filter(filter) for part in parts)
+        rows = pa.concat_tables([schema.empty_table(), *kept])
+        return rows if columns is None else rows.select(list(columns))
+
+    def scan(self, table: str) -> Any:
+        return _Stream(self.schema(table), lambda: self._batches(table))
+
+
+def plain(kind: pa.DataType) -> pa.DataType:
+    """The type that a Parquet output gives for the same column."""
+    if kind in (pa.large_string(), pa.string_view()):
+        return pa.string()
+    return pa.timestamp("us", "UTC") if pa.types.is_timestamp(kind) else kind
+
+
+class _Stream:
+    """Starts from the top whenever it is read, and holds one batch at a time."""
+
+    def __init__(self, schema: pa.Schema, start: Callable[[], pa.RecordBatchReader]) -> None:
+        self._schema, self._start = schema, start
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        def batches() -> Any:
+            for batch in self._start():
+                yield batch.cast(self._schema)
+
+        return pa.RecordBatchReader.from_batches(self._schema, batches()).__arrow_c_stream__()
+
+
+class DeltaReader(_Reader):
+    format, package = "delta", "deltalake"
+
+    def schema(self, table: str) -> pa.Schema:
+        return pa.schema(self._table(table).schema().to_arrow())
+
+    def _load(self, table: str) -> Any:
+        from deltalake import DeltaTable
+        from deltalake.exceptions import TableNotFoundError
+
+        endpoint = s3_endpoint_variable() or ""
+        options = {"allow_http": "true"} if endpoint.startswith("http://") else None
+        try:
+            return DeltaTable(self.folder.address(table), storage_options=options)
+        except TableNotFoundError:
+            return None
+
+    def _batches(
+        self, table: str, day: date | None = None, columns: Sequence[str] | None = None
+    ) -> pa.RecordBatchReader:
+        # Of deltalake's ways to read, this is the one that follows column mapping.
+        from deltalake import QueryBuilder
+
+        from evallib.sql.dialects import DUCKDB
+
+        listed = "*" if columns is None else ", ".join(map(DUCKDB.name, columns))
+        query = f"SELECT {listed} FROM t" + (f" WHERE as_of_date = DATE '{day}'" if day else "")
+        stream = QueryBuilder().register("t", self._table(table)).execute(query)
+        return pa.RecordBatchReader.from_stream(stream)
+
+
+class IcebergReader(_Reader):
+    format, package = "iceberg", "pyiceberg"
+
+    def schema(self, table: str) -> pa.Schema:
+        return self._table(table).schema().as_arrow()
+
+    def _load(self, table: str) -> Any:
+        from pyiceberg.table import StaticTable
+
+        # Not from version-hint.text, which is written after the commit, and so can be behind.
+        versions = iceberg_versions(self.folder.filesystem, self.folder.path(table))
+        if not versions:
+            return None
+        newest = versions[max(versions)][0]
+        return StaticTable.from_metadata(self.folder.address(f"{table}/metadata/{newest}"))
+
+    def _batches(
+        self, table: str, day: date | None = None, columns: Sequence[str] | None = None
+    ) -> pa.RecordBatchReader:
+        scan = self._table(table).scan(
+            f"as_of_date = '{day}'" if day else "true", tuple(columns or ["*"])
+        )
+        return scan.to_arrow_batch_reader()

@@ -1,0 +1,1 @@
+"""The views that dashboards query, for DuckDB and for Spark SQL."""
