@@ -123,7 +123,7 @@ class Evaluation:
         for outputs in self.in_detail.passes:
             if (messages := outputs.on_executors(kind)) is not None:
                 frame = frame.union(
-                    messages.mapInArrow(lambda batches: build(batches), frame.schema)
+                    messages.mapInArrow(lambda batches: build(iter(batches)), frame.schema)
                 )
         return frame
 
@@ -161,7 +161,10 @@ class Evaluation:
 
     @property
     def in_detail(self) -> Counted:
-        self._in_detail = self._in_detail or self._count_in_detail()
+        if self._in_detail is None:
+            again = self._count_in_detail()
+            self.exchange.require_unchanged(again.agrees_with(self.counted))
+            self._in_detail = again
         return self._in_detail
 
     def close(self) -> None:

@@ -50,3 +50,20 @@ def by_name(result, table="cohort_metrics", **equal):
     """A table's rows as dictionaries by cohort name, keeping those with the given values."""
     rows = result.arrow(table).to_pylist()
     return {r["cohort_name"]: r for r in rows if all(r[k] == v for k, v in equal.items())}
+
+
+def cohort_name(cohort):
+    return ", ".join(f"{name}={value}" for name, value in cohort.items()) or "overall"
+
+
+def assert_checks(result, checks):
+    """Each check is a cohort, a metric, its value (None if undefined) and a tolerance."""
+    rows = by_name(result)
+    assert checks
+    for check in checks:
+        row, metric = rows[cohort_name(check["cohort"])], check["metric"]
+        if check["value"] is None:
+            assert row[metric] is None, check
+            assert metric in row["undefined"], check
+        else:
+            assert abs(row[metric] - check["value"]) <= check["tolerance"] + 1e-15, check

@@ -52,6 +52,9 @@ class Gate(Section):
             raise ValueError("give either a verdict, or min and/or max.")
         if not self.verdict and self.against != "reference":
             raise ValueError("against goes with a verdict, not with min or max.")
+        unbounded = self.metric in ("log_loss", "observed_over_expected")
+        if not unbounded and max(self.min or 0, self.max or 0) > 1:
+            raise ValueError(f"{self.metric} is never above 1. Write 80% as 0.8.")
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError("min is above max, so nothing could pass.")
         return self

@@ -25,8 +25,9 @@ def settle_thresholds(exchange: Exchange, config: Config) -> dict[str, float | N
             thresholds[name] = best_of(choices["threshold"], choices["merit"]) if choices else None
             if thresholds[name] is None:
                 raise InputError(
-                    f"models.{name}.threshold: no threshold meets {{{config.models[name].rule}}} on "
-                    "these rows. Check that both classes are labelled, ask for less, or give a number."
+                    f"models.{name}.threshold: no threshold meets {{{config.models[name].rule}}} "
+                    "on these rows. Check that both classes are labelled, ask for less, or give "
+                    "a number."
                 )
         counted.release()
     return thresholds  # type: ignore[return-value]

@@ -17,7 +17,7 @@ from evallib.counting.routing import Output, Topic
 from evallib.errors import InputError
 from evallib.inputs.ledger import Ledger
 from evallib.stats.arrays import Array, find
-from evallib.stats.counts import Counts
+from evallib.stats.counts import CELLS, Counts
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,14 @@ class Counted:
     def stream(self, kind: str) -> Iterator[Output]:
         for outputs in self.passes:
             yield from outputs.stream(kind)
+
+    def agrees_with(self, other: "Counted") -> bool:
+        """Whether both found the same cohorts, with the same rows in each cell."""
+        return np.array_equal(self.cohorts.ids, other.cohorts.ids) and all(
+            np.array_equal(c.total([cell], "_rows"), other.counts[model].total([cell], "_rows"))
+            for model, c in self.counts.items()
+            for cell in CELLS
+        )
 
     def release(self) -> None:
         for outputs in self.passes:
@@ -112,9 +120,9 @@ def _require_rows(config: Config, ledger: Ledger) -> None:
     for name, model in config.models.items():
         if not ledger.scored[name]:
             raise InputError(
-                f"models.{name}: none of the {ledger.read:,} rows can be used: each lacks a value in "
-                f"{model.score or model.prediction!r} or is excluded. Check the column, or remove "
-                "the model."
+                f"models.{name}: none of the {ledger.read:,} rows can be used: each lacks a "
+                f"value in {model.score or model.prediction!r} or is excluded. Check the column, "
+                "or remove the model."
             )
 
 

@@ -1,6 +1,7 @@
 """Running a pass: on Spark, or on the driver when the whole input is small and in hand."""
 
 import pickle
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -44,10 +45,17 @@ class Outputs:
     """What a pass gave. Some of it may still be on the executors."""
 
     ledger: Ledger = field(default_factory=Ledger)
-    sizes: dict[Topic, int] = field(default_factory=dict)
+    sizes: Counter[Topic] = field(default_factory=Counter)
     at_hand: list[Output] = field(default_factory=list)
     remote: "DataFrame | None" = None
     remote_kinds: set[str] = field(default_factory=set)
+
+    @classmethod
+    def of(cls, ledger: Ledger, found: Iterable[Output]) -> "Outputs":
+        outputs = cls(ledger, at_hand=[output for output in found if len(output[1])])
+        for topic, entries in outputs.at_hand:
+            outputs.sizes[topic] += len(entries)
+        return outputs
 
     def stream(self, *kinds: str) -> Iterator[Output]:
         """The outputs of some kinds, with one partition at a time on the driver."""
@@ -112,10 +120,7 @@ class Exchange:
             return Outputs()
         rows, ledger = self.sample
         parcels = sorted(send(plan, rows, buckets=1), key=lambda parcel: parcel.route)
-        outputs = Outputs(ledger, at_hand=list(receive(plan, parcels)))
-        for topic, entries in outputs.at_hand:
-            outputs.sizes[topic] = outputs.sizes.get(topic, 0) + len(entries)
-        return outputs
+        return Outputs.of(ledger, receive(plan, parcels))
 
     def _on_spark(self, plan: Pass, purpose: str) -> Outputs:
         from pyspark import StorageLevel
@@ -129,10 +134,10 @@ class Exchange:
         receiving = partial(_receive_partition, plan, _EAGER_BYTES // tasks)
         finished = (
             self.feed.partitions()
-            .mapInArrow(lambda batches: sending(batches), from_arrow_schema(_PARCELS))
+            .mapInArrow(lambda batches: sending(iter(batches)), from_arrow_schema(_PARCELS))
             .repartition(tasks, "route", "bucket")
             .sortWithinPartitions("route", "bucket")
-            .mapInArrow(lambda batches: receiving(batches), from_arrow_schema(_OUTPUTS))
+            .mapInArrow(lambda batches: receiving(iter(batches)), from_arrow_schema(_OUTPUTS))
             .persist(StorageLevel.DISK_ONLY)
         )
         outputs = Outputs(remote=finished)
@@ -143,8 +148,7 @@ class Exchange:
             if kind == "ledger":
                 outputs.ledger.add(pickle.loads(data))
                 continue
-            about = pickle.loads(topic)
-            outputs.sizes[about] = outputs.sizes.get(about, 0) + size
+            outputs.sizes[pickle.loads(topic)] += size
             if data is None:
                 outputs.remote_kinds.add(kind)
             else:

@@ -41,10 +41,10 @@ def refuse_excess(config: Config, cohorts: dict[Level, int], rows: int) -> None:
 
 def refuse_excess_early(exchange: Exchange, config: Config) -> None:
     """Where the sample's rows nearly all differ, estimate the cohorts before counting them."""
-    if exchange.feed.complete or exchange.sample is None:
+    if exchange.feed.complete or exchange.sample is None or len(exchange.sample[0]) < _FEWEST_ROWS:
         return
     sample = _keyed(exchange.sample[0])
-    suspect = [x for x in config.levels if len(sample.combinations(x)[0]) > 0.99 * len(sample) > 1]
+    suspect = [x for x in config.levels if len(sample.combinations(x)[0]) > 0.99 * len(sample)]
     if not suspect:
         return
     outputs = exchange.run(_SketchPass([_Sketch(level) for level in suspect]), "Sizing the levels")

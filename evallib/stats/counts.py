@@ -17,6 +17,12 @@ CELLS = {
     "flagged_unlabelled": ("unlabelled", True),
     "unflagged_unlabelled": ("unlabelled", False),
 }
+_ACROSS = {
+    "tp": ("fp", "fn", "tn"),
+    "fp": ("tp", "tn", "fn"),
+    "fn": ("tn", "tp", "fp"),
+    "tn": ("fn", "fp", "tp"),
+}
 CLASSES = {"positives": ("tp", "fn"), "negatives": ("fp", "tn")}
 
 
@@ -58,7 +64,22 @@ class Counts:
 
     def rate(self, hits: Sequence[str], misses: Sequence[str]) -> Rate:
         squared = self.total(hits, "_squared"), self.total(misses, "_squared")
-        return Rate(self.total(hits), self.total(misses), *squared)
+        weights = self.total(hits), self.total(misses)
+        unseen = np.zeros(len(self))
+        if "tp_rows" in self.sums:
+            sides = (
+                [self._typical_weight(c) for c in side if c in _ACROSS] for side in (hits, misses)
+            )
+            unseen = np.where(weights[0] == 0, *(np.max([unseen, *side], axis=0) for side in sides))
+        return Rate(*weights, *squared, self.total([*hits, *misses], "_rows"), unseen)
+
+    def _typical_weight(self, cell: str) -> Array:
+        """From the other cells, as if rows were sampled by their flag and by their label."""
+        same_flag, same_label, opposite = (
+            ratio(self[f"{c}_squared"], self[c]) for c in _ACROSS[cell]
+        )
+        guess = same_flag * same_label / opposite
+        return np.nan_to_num(np.where(np.isnan(guess), np.fmax(same_flag, same_label), guess))
 
     def take(self, index: Array) -> "Counts":
         """Pick cohorts by position. Position -1 is a cohort without rows."""

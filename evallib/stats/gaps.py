@@ -1,6 +1,6 @@
 """The evidence on a gap between two sets of rows that share none."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtr
@@ -9,7 +9,7 @@ from evallib.stats import auc
 from evallib.stats.arrays import Array, ratio
 from evallib.stats.counts import CLASSES, Counts
 from evallib.stats.fisher import fisher_p
-from evallib.stats.rates import Estimate, Rate, Z, difference, quotient
+from evallib.stats.rates import Estimate, Rate, Z, difference, quotient, wilson
 
 FEWEST_FOR_AUC = 10
 
@@ -27,19 +27,19 @@ class Gap:
 
 
 def rate_gap(own: Rate, reference: Rate) -> Gap:
-    cells = []
-    for rate in (own, reference):
-        size = np.nan_to_num(rate.size)
-        hits = np.rint(np.nan_to_num(rate.value) * size)
+    cells, estimates = [], []
+    for side, other in [(own, reference), (reference, own)]:
+        # A small sample looks surest just when it has missed its few heavy rows, so each of its
+        # rows counts for no more than a row of the larger side does.
+        borrowed = np.where(
+            side.rows <= other.rows, side.rows * ratio(other.size, other.rows), np.nan
+        )
+        size = np.nan_to_num(np.fmin(side.size, borrowed))
+        hits = np.rint(np.nan_to_num(side.value) * size)
         cells += [hits, np.rint(size) - hits]
-    return Gap(
-        own.value,
-        reference.value,
-        difference(own.estimate, reference.estimate),
-        quotient(own.estimate, reference.estimate),
-        fisher_p(*cells),
-        own.total,
-    )
+        estimates.append(wilson(side.value, size))
+    gap, ratios = difference(*estimates), quotient(*estimates)
+    return Gap(own.value, reference.value, gap, ratios, fisher_p(*cells), own.total)
 
 
 def standardised(own: Rate, reference: Rate, cohort: Array, cohorts: int) -> tuple[Rate, Rate]:
@@ -50,13 +50,24 @@ def standardised(own: Rate, reference: Rate, cohort: Array, cohorts: int) -> tup
     """
 
     def pooled(rate: Rate, weight: Array) -> Rate:
-        sums = [rate.hits, rate.misses, weight * rate.hits_squared, weight * rate.misses_squared]
-        return Rate(*(np.bincount(cohort, weight * values, cohorts) for values in sums))
+        sums = [weight * rate.hits, weight * rate.misses]
+        sums += [
+            weight**2 * rate.hits_squared,
+            weight**2 * rate.misses_squared,
+            (weight > 0) * rate.rows,
+        ]
+        unseen = np.zeros(cohorts)
+        np.maximum.at(unseen, cohort, weight * rate.unseen_weight)
+        hits, misses, hits_squared, misses_squared, rows = (
+            np.bincount(cohort, x, cohorts) for x in sums
+        )
+        return Rate(hits, misses, hits_squared, misses_squared, rows, unseen)
 
-    shared = reference.total > 0
-    return pooled(own, shared * 1.0), pooled(
-        reference, np.nan_to_num(ratio(own.total, reference.total))
-    )
+    weight = np.nan_to_num(ratio(own.total, reference.total))
+    plain, reweighted = pooled(reference, (weight > 0) * 1.0), pooled(reference, weight)
+    # What the reweighting costs is like having fewer rows. It says nothing of the cohort's own.
+    fewer_rows = np.nan_to_num(plain.rows * ratio(reweighted.size, plain.size))
+    return pooled(own, (weight > 0) * 1.0), replace(reweighted, rows=fewer_rows)
 
 
 @dataclass(frozen=True)
@@ -90,7 +101,7 @@ class Ranking:
         rest = Counts(
             rest.sums | {n: siblings(v) for n, v in placed.sums.items() if "_placed" in n}
         )
-        # Every pair that the rest wins among the parent's, less those against the cohort's negatives.
+        # Every pair that the rest's positives win, less those against the cohort's negatives.
         won = siblings(placed["positives_won"]) - (placed["negatives_won"] - own["pairs_won"])
         variances = {}
         for kind, other in [("positives", parent.negatives), ("negatives", parent.positives)]:
@@ -115,36 +126,37 @@ class Ranking:
     def rarer(self) -> Array:
         return np.minimum(*self.sizes.values())
 
+    @property
+    def variance(self) -> Array:
+        return self.variances["positives"] + self.variances["negatives"]
+
     def estimate(self, variance: Array) -> Estimate:
         return auc.interval(self.auc, np.sqrt(variance), self.rarer, self.bound)
 
 
-def auc_gap(own: Ranking, reference: Ranking) -> Gap:
-    def cautious(side: Ranking, other: Ranking) -> Array:
+def auc_gap(own: Ranking, reference: Ranking, weighted: bool) -> Gap:
+    def cautious_variance(side: Ranking, other: Ranking) -> Array:
         # A small cohort's own variance is smallest just when luck has lifted its AUC, so it gets
         # at least what the larger side's placements would give at its size.
         borrowed = sum(ratio(other.variances[k] * other.sizes[k], side.sizes[k]) for k in CLASSES)
-        variance = side.variances["positives"] + side.variances["negatives"]
-        return np.where(
-            (side is own) | (side.rarer < other.rarer), np.fmax(variance, borrowed), variance
-        )
+        borrows = (side is own) | (side.rarer < other.rarer)
+        return np.where(borrows, np.fmax(side.variance, borrowed), side.variance)
 
-    variances = cautious(own, reference), cautious(reference, own)
+    cautious = cautious_variance(own, reference), cautious_variance(reference, own)
+    # The logit scale is caution enough for an interval, unless heavy rows may have been missed.
+    variances = cautious if weighted else (own.variance, reference.variance)
     estimates = own.estimate(variances[0]), reference.estimate(variances[1])
-    gap, error = own.auc - reference.auc, np.sqrt(variances[0] + variances[1])
-    bound = own.bound + reference.bound
+    gap, error = difference(*estimates), np.sqrt(cautious[0] + cautious[1])
+    # Where no placement varies on either side, the interval still says how sure the gap is.
+    reach = np.where(gap.value > 0, gap.value - gap.low, gap.high - gap.value)
+    beyond_bounds = np.maximum(np.abs(gap.value) - own.bound - reference.bound, 0)
+    p_value = 2 * ndtr(-ratio(beyond_bounds, np.where(error > 0, error, reach / Z)))
     testable = np.minimum(own.rarer, reference.rarer) >= FEWEST_FOR_AUC
-    # Too few rows, or none that vary, give no error to go by: the sides' own intervals serve.
-    normal, fallback = testable & (error > 0), difference(*estimates)
-    low = np.where(normal, np.maximum(gap - Z * error - bound, -1), fallback.low)
-    high = np.where(normal, np.minimum(gap + Z * error + bound, 1), fallback.high)
-    error = np.where(error > 0, error, np.where(gap > 0, gap - low, high - gap) / Z)
-    p_value = 2 * ndtr(-ratio(np.maximum(np.abs(gap) - bound, 0), error))
     return Gap(
         own.auc,
         reference.auc,
-        Estimate(gap, low, high),
+        gap,
         quotient(*estimates),
         np.where(testable, p_value, np.nan),
-        np.full(len(gap), np.nan),
+        np.full(len(p_value), np.nan),
     )

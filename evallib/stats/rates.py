@@ -28,6 +28,9 @@ class Rate:
     misses: Array
     hits_squared: Array
     misses_squared: Array
+    rows: Array
+    unseen_weight: Array
+    """What a row on the empty side would weigh, where the rate is 0 or 1."""
 
     @property
     def total(self) -> Array:
@@ -41,12 +44,13 @@ class Rate:
     def size(self) -> Array:
         """How many unweighted rows would make the rate as sure as it is."""
         squared = self.hits_squared + self.misses_squared
-        if np.array_equal(self.hits, self.hits_squared) and np.array_equal(squared, self.total):
+        if np.array_equal(self.rows, self.total) and np.array_equal(squared, self.total):
             return self.total
         p = self.value
         scatter = (1 - p) ** 2 * self.hits_squared + p**2 * self.misses_squared
-        kish = ratio(self.total**2, squared)
-        return np.where(p * (1 - p) > 0, ratio(p * (1 - p) * self.total**2, scatter), kish)
+        # Forty flagged positives and no sampled miss prove little if a miss would weigh five.
+        at_the_edge = ratio(self.total, np.fmax(ratio(squared, self.total), self.unseen_weight))
+        return np.where(p * (1 - p) > 0, ratio(p * (1 - p) * self.total**2, scatter), at_the_edge)
 
     @cached_property
     def estimate(self) -> Estimate:

@@ -70,7 +70,7 @@ def change_tables(
                 np.where(had_scores if metric == "auc" else had_flags, np.arange(len(now)), -1)
             )
             if metric == "auc":
-                gap = auc_gap(Ranking.of(now), Ranking.of(able))
+                gap = auc_gap(Ranking.of(now), Ranking.of(able), config.sampling)
             else:
                 gap = rate_gap(compared_rate(metric, now), compared_rate(metric, able))
             columns = {

@@ -97,7 +97,7 @@ class _Comparer:
         if placed is not None:
             rest = Ranking.of_rest(self.own, placed, self.cohorts.parents, self.cohorts.families)
             reference = _where(self.references.sibling == REST, rest, reference)
-        return auc_gap(Ranking.of(self.own), reference)
+        return auc_gap(Ranking.of(self.own), reference, self.config.sampling)
 
     def _judged(self, metric: str, gap: Gap, explanations: list[tuple[Array, str]]) -> pa.Table:
         references = self.references

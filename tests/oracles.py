@@ -1,0 +1,30 @@
+"""Slow, plain ways to the right answer, sharing no code with evallib."""
+
+import numpy as np
+from scipy.stats import rankdata
+
+
+def cohorts_of(frame, levels):
+    yield "overall", frame
+    for level in levels:
+        for values, rows in frame.groupby(list(level)):
+            yield ", ".join(f"{n}={v}" for n, v in zip(level, values, strict=True)), rows
+
+
+def placements(y, s):
+    """DeLong's placements of the positives and of the negatives, from midranks."""
+    y, s = np.asarray(y) == 1, np.asarray(s)
+    ranks = rankdata(s)
+    of_positives = (ranks[y] - rankdata(s[y])) / (~y).sum()
+    return of_positives, 1 - (ranks[~y] - rankdata(s[~y])) / y.sum()
+
+
+def delong_variance(sides):
+    return sum(side.var(ddof=1) / len(side) for side in sides)
+
+
+def confusion(y, flagged, weight=None):
+    y, flagged = np.asarray(y) == 1, np.asarray(flagged)
+    weight = np.ones(len(y)) if weight is None else np.asarray(weight)
+    cells = {"tp": y & flagged, "fp": ~y & flagged, "fn": y & ~flagged, "tn": ~y & ~flagged}
+    return {name: weight[members].sum() for name, members in cells.items()}

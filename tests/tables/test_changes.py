@@ -1,0 +1,75 @@
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import evallib
+from tests.support import by_name, predictions
+
+GATE = {"metric": "recall", "level": "school", "verdict": "worse", "against": "previous"}
+
+
+@pytest.fixture
+def publish(evaluate, tmp_path):
+    def run(frame, day, **settings):
+        settings = {"cohorts": ["school"], "output": tmp_path / "out"} | settings
+        return evaluate(frame, date=date(2026, 3, day), **settings)
+
+    return run
+
+
+def test_a_planted_drop_is_found_and_fails_its_gate(publish):
+    before, after = predictions(20_000, seed=1), predictions(10_000, seed=2)
+    after.loc[after["school"] == "s0", "s"] -= 0.15
+    first = publish(before, 1, gates=[GATE])
+    assert (first.passed, first.gates[0].status) == (False, "not_evaluated")
+    with pytest.raises(evallib.ConfigError, match="earlier run"):
+        first.arrow("cohort_changes")
+
+    result = publish(after, 2, gates=[GATE], fairness={"metrics": ["recall", "auc"]})
+    rows = by_name(result, "cohort_changes", metric="recall")
+    assert [n for n, row in rows.items() if row["verdict"] == "worse" and n != "overall"] == [
+        "school=s0"
+    ]
+    assert result.gates[0].status == "failed"
+    assert by_name(result, "cohort_changes", metric="auc")["school=s0"]["verdict"] != "worse"
+
+    now, then = (frame[frame["school"] == "s0"] for frame in (after, before))
+    table = [(x.query("y == 1")["s"] >= 0.4).value_counts().sort_index() for x in (now, then)]
+    expected = {
+        "previous_date": date(2026, 3, 1),
+        "p_value": pytest.approx(stats.fisher_exact(table).pvalue),
+        "volume_ratio": pytest.approx(len(now) / len(then)),
+        "prevalence_shift": pytest.approx(now["y"].mean() - then["y"].mean()),
+        "score_p50": pytest.approx(now["s"].median(), abs=1e-3),
+        "previous_score_p50": pytest.approx(then["s"].median(), abs=1e-3),
+    }
+    assert {key: rows["school=s0"][key] for key in expected} == expected
+    assert rows["school=s0"]["score_shift"] < -0.2 < -0.05 < rows["school=s1"]["score_shift"]
+
+
+def test_the_earlier_window_does_not_overlap(publish):
+    frame = predictions(6000)
+    frame["day"] = [date(2026, 3, 1) + timedelta(int(d)) for d in np.arange(6000) % 12]
+    for day in (3, 4, 5, 6, 12):
+        publish(frame, day, date_column="day", window_days=3)
+    rows = by_name(publish(frame, 7, date_column="day", window_days=3), "cohort_changes")
+    assert {row["previous_date"] for row in rows.values()} == {date(2026, 3, 4)}
+
+
+def test_a_cohort_that_skipped_a_run_is_compared_with_its_own_last_one(publish):
+    frame = predictions()
+    publish(frame, 1)
+    publish(frame.query("school != 's0'"), 2)
+    result = publish(pd.concat([frame, frame[:99].assign(school="new")]), 3)
+    rows = by_name(result, "cohort_changes", metric="recall")
+    assert [rows[f"school=s{i}"]["previous_date"].day for i in (0, 1)] == [1, 2]
+    assert rows["school=new"]["reason"] == "the cohort has no earlier run"
+
+
+def test_a_run_without_a_threshold_is_not_taken_for_one_that_flagged_no_one(publish):
+    publish(predictions(), 1, threshold=None)
+    rows = publish(predictions(), 2).arrow("cohort_changes")
+    assert set(rows["verdict"].to_pylist()) == {"undefined"}
