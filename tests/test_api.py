@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import pytest
 from chispa import assert_df_equality
 
@@ -29,11 +32,21 @@ def test_every_column_of_every_table_is_explained(evaluate, tmp_path):
             output=tmp_path / "out",
             date=day,
         )
+    reference = (Path(__file__).parents[1] / "docs" / "tables.md").read_text(encoding="utf-8")
     for table in TABLES:
         frame = getattr(result, table)
         assert frame.columns[:3] == ["evaluation", "as_of_date", "run_id"]
         assert [column for column in frame.columns if not meaning(column)] in ([], ["school"])
         assert frame.count() > 0
+        if table != "shareable_metrics":
+            stems = {
+                re.sub("_(lo|hi|rows|squared)$", "", column): column for column in frame.columns
+            }
+            assert [
+                c
+                for stem, c in stems.items()
+                if f"`{stem}`" not in reference and f"`{c}`" not in reference
+            ] == []
 
 
 def test_tables_keep_their_shape_when_there_is_nothing_to_compare(evaluate):
