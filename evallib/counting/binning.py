@@ -9,11 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from evallib.coded import code_type
 from evallib.counting.entries import Entries
 from evallib.inputs.rows import Rows
 from evallib.inputs.values import NO, UNKNOWN, YES
-from evallib.stats.arrays import Array, changes, order_by_code, order_by_score
-from evallib.stats.histograms import Histograms, bin_openings
+from evallib.stats.arrays import Array, changes, order_by_code, order_by_score, run_lengths
+from evallib.stats.histograms import Histograms, bin_openings, coarse_openings
 
 EXCLUDED = 3
 EXACT_ROWS = 1 << 15
@@ -93,7 +94,7 @@ class Binning:
     def histograms(self, ranked: Entries, level: Sequence[str]) -> tuple[Histograms, Array]:
         """Each cohort's final histogram, and the position of one of its entries."""
         parts, order = group(ranked, level)
-        opens = bin_openings(parts, self.cuts, self.exact_rows, merge_ties=True)
+        opens = bin_openings(parts, self.cuts, self.exact_rows)
         return parts.merge(opens), order[parts.starts]
 
     def shrink(self, parts: Sequence[Entries]) -> list[Entries]:
@@ -102,14 +103,32 @@ class Binning:
 
     def _shrink(self, entries: Entries) -> list[Entries]:
         codes, count = entries.codes(list(entries.keys))
-        large = np.bincount(codes, entries.columns.get("rows"), count) > self.exact_rows
+        sizes = np.bincount(codes, entries.columns.get("rows"), count)
+        large = sizes > self.exact_rows
         if not large.any():
             return [entries]
-        chosen = large.take(codes)
-        if chosen.all():
-            return [self.coarsen(self.rank([entries]))]
-        heavy, light = np.flatnonzero(chosen), np.flatnonzero(~chosen)
-        return [self.coarsen(self.rank([entries.take(heavy)])), entries.take(light)]
+        light = [entries.take(np.flatnonzero(~large.take(codes)))] if sizes[~large].any() else []
+        if entries.columns.keys() == {"low", "outcome"} and not self.probability:
+            return [self._coarsen_plain_rows(entries, codes, large), *light]
+        heavy = entries.take(np.flatnonzero(large.take(codes))) if light else entries
+        return [self.coarsen(self.rank([heavy])), *light]
+
+    def _coarsen_plain_rows(self, entries: Entries, codes: Array, large: Array) -> Entries:
+        """Rows of one cohort and outcome differ only in score, so sorting the scores is enough."""
+        kinds = codes.astype(code_type(4 * len(large))) * 4 + entries["outcome"]
+        order = order_by_code(kinds)
+        sizes = np.bincount(kinds, minlength=4 * len(large))
+        ends, found = np.cumsum(sizes), []
+        for kind in np.flatnonzero(sizes * np.repeat(large, 4)):
+            members = order[ends[kind] - sizes[kind] : ends[kind]]
+            scores = np.sort(entries["low"].take(members))[::-1].copy()
+            firsts = np.flatnonzero(coarse_openings(scores, self.cuts))
+            rows = run_lengths(firsts, len(scores))
+            found.append((members[firsts], scores[firsts + rows - 1], scores[firsts], rows))
+        examples, low, high, rows = map(np.concatenate, zip(*found, strict=True))
+        bins = entries.take(examples)
+        bins = self.measure(Entries(bins.keys, bins.columns | {"low": low, "weight": rows}))
+        return Entries(bins.keys, bins.columns | {"high": high, "rows": rows})
 
     def coarsen(self, ranked: Entries) -> Entries:
         """The bins of each combination of keys."""

@@ -114,32 +114,34 @@ def zones_of(scores: Array, cuts: Array) -> Array:
     return zones
 
 
-def bin_openings(parts: Histograms, cuts: Array, exact_rows: float, merge_ties: bool) -> Array:
+def bin_openings(parts: Histograms, cuts: Array, exact_rows: float) -> Array:
     """Mark where bins begin among parts sorted by score: rows, or bins made from other rows.
 
-    Only cohorts of more than `exact_rows` rows are coarsened, and no bin straddles a cut.
+    In a cohort of up to `exact_rows` rows, only ties share a bin.
     """
-    opens = changes(parts.low) if merge_ties else np.ones(len(parts), dtype=bool)
+    opens = changes(parts.low)
     large = parts.cohort_rows() > exact_rows
     for start, length in zip(parts.starts[large], parts.lengths[large], strict=True):
-        scores = parts.low[start : start + length]  # tens of thousands of rows for each turn
-        opens[start : start + length] = _coarse_openings(scores) | changes(zones_of(scores, cuts))
+        cohort = slice(start, start + length)  # tens of thousands of rows for each turn
+        opens[cohort] = coarse_openings(parts.low[cohort], cuts)
     opens[parts.starts] = True
     return opens
 
 
-def _coarse_openings(scores: Array) -> Array:
-    """Drop as many low bits of the keys as leaves more than FEWEST_BINS bins.
+def coarse_openings(scores: Array, cuts: Array) -> Array:
+    """Drop as many low bits of the sorted scores' keys as leaves more than FEWEST_BINS bins.
 
     More rows can only drop more bits, so bins made from some of a cohort's rows nest inside
-    its final bins, and the result is the same however the rows were split.
+    its final bins, and the result is the same however the rows were split. No bin straddles a cut.
     """
     keys = _mirrored_keys(scores)
     differing = (keys[1:] ^ keys[:-1]).view(np.uint64)
     if np.count_nonzero(differing) < FEWEST_BINS:
         return changes(scores)
     bit = int(np.partition(differing, -FEWEST_BINS)[-FEWEST_BINS]).bit_length() - 1
-    return np.append(True, differing >= np.uint64(1 << bit))
+    opens = changes(zones_of(scores, cuts))
+    opens[1:] |= differing >= np.uint64(1 << bit)
+    return opens
 
 
 def _mirrored_keys(scores: Array) -> Array:
