@@ -1,15 +1,40 @@
 """Settings that say where the rows are and what their columns mean."""
 
+import codecs
 import os
 from itertools import pairwise
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from evallib.config.base import Name, Names, Number, Section, Share, Texts
 
 Format = Literal["parquet", "csv", "json", "orc", "delta", "iceberg"]
+EPOCHS = {"epoch_seconds": "s", "epoch_millis": "ms"}
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+        return codecs.lookup(name).name
+    except LookupError:
+        raise ValueError(f"{name!r} is not an encoding. Try utf-8, cp1252 or gbk.") from None
+
+
+def _one_character(given: Any) -> Any:
+    separator = {"tab": "\t", "\\t": "\t"}.get(given, given) if isinstance(given, str) else ""
+    if len(separator.encode()) != 1 or separator in '"\r\n':
+        raise ValueError('give one character, such as ";", or the word tab.')
+    return separator
+
+
+def _whole_date(pattern: str) -> str:
+    if pattern not in EPOCHS and not ("%y" in pattern.lower() and pattern.count("%") >= 2):
+        raise ValueError(
+            f'write the format as in "%d/%m/%Y" or "%m/%d/%y %H:%M", or give {" or ".join(EPOCHS)}.'
+        )
+    return pattern
 
 
 class Location(Section):
@@ -18,6 +43,10 @@ class Location(Section):
     path: Name | None = None
     table: Name | None = None
     format: Format | None = None
+    encoding: Annotated[Name, AfterValidator(_known_encoding)] | None = None
+    separator: Annotated[str, BeforeValidator(_one_character)] | None = None
+    decimal: Literal[".", ","] | None = None
+    footer_rows: Annotated[int, Field(ge=0, le=1000)] | None = None
 
     @model_validator(mode="after")
     def _one_place(self) -> "Location":
@@ -29,11 +58,18 @@ class Location(Section):
 class Input(Location):
     where: Name | None = None
     date_column: Name | None = None
+    date_format: Annotated[Name, AfterValidator(_whole_date)] | None = None
     window_days: Annotated[int, Field(ge=1, le=36_500)] = 1
     lag_days: Annotated[int, Field(ge=0, le=36_500)] = 0
     timezone: ZoneInfo = ZoneInfo("UTC")
     entity: Names = ()
     repeats: Literal["error", "latest", "first", "keep"] = "error"
+    order_by: Name | None = None
+
+    @property
+    def order(self) -> str | None:
+        """The column that says which of an entity's rows is the latest, where that matters."""
+        return (self.order_by or self.date_column) if self.repeats in ("latest", "first") else None
 
     @classmethod
     def from_shorthand(cls, given: Any) -> Any:
@@ -45,6 +81,10 @@ class Input(Location):
             raise ValueError("window_days and lag_days need a date_column.")
         if not self.entity and self.repeats != "error":
             raise ValueError("repeats needs an entity: the column that identifies a person.")
+        if self.repeats in ("latest", "first") and not self.order:
+            raise ValueError(f"repeats: {self.repeats} needs a date_column or an order_by column.")
+        if self.order_by and not self.order:
+            raise ValueError("order_by needs an entity, and repeats: latest or first.")
         return self
 
 
@@ -65,6 +105,9 @@ class Label(Location):
     def _joinable(self) -> "Label":
         if bool(self.path or self.table) != bool(self.join_on):
             raise ValueError("labels from another table need both its path (or table) and join_on.")
+        reading = [key for key in Location.model_fields if getattr(self, key) is not None]
+        if reading and not self.join_on:
+            raise ValueError(f"{reading[0]} describes a table of labels. Set it under input.")
         return self
 
 

@@ -1,26 +1,50 @@
 """Which columns a run reads, and finding each among the input's own names."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from evallib.config.root import Config
-from evallib.errors import InputError, quoted, suggest
+import pyarrow as pa
+
+from evallib.config.root import Config, level_name
+from evallib.errors import ConfigError, InputError, quoted, suggest
 
 # Readers hand over columns under these names, since mapInArrow fails on dots and backticks.
-LABEL, WEIGHT = "label", "weight"
+LABEL, WEIGHT, DATE, ORDER = "label", "weight", "date", "order"
 SKIP = "skip"
 """Optional. Text that names the reason to leave a row out, or null."""
+
+Role = Literal[
+    "label", "prediction", "score", "weight", "dimension", "date", "order", "entity", "key", "sql"
+]
+_ELEMENT = re.compile(r"(.+)\[(\d+)\]")
+_SQL_WORD = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`((?:``|[^`])+)`|(\w+)""")
 
 
 @dataclass(frozen=True)
 class Wanted:
     alias: str
-    role: Literal["label", "prediction", "score", "weight", "dimension"]
+    role: Role
     setting: str
     """Where the config asks for it."""
     name: str
     sql: str | None = None
+    banded: bool = False
+
+    @property
+    def numeric(self) -> bool:
+        return self.banded or self.role in ("score", "weight")
+
+    @property
+    def repetitive(self) -> bool:
+        """Whether it has few distinct values, and so is best read as a dictionary."""
+        return not self.numeric and self.role in ("label", "prediction", "dimension")
+
+    @property
+    def element(self) -> int | None:
+        """The 2 of `risk[2]`."""
+        return int(found[2]) if (found := _ELEMENT.fullmatch(self.name)) else None
 
     def __str__(self) -> str:
         return f"{self.setting} (column {self.name!r})"
@@ -41,8 +65,53 @@ def wanted_columns(config: Config) -> dict[str, Wanted]:
         listed_in = "cohorts" if name in config.cohort_dimensions else "fairness.adjust_for"
         setting = f"dimensions.{name}" if name in config.dimensions else listed_in
         alias = dimension_alias(index)
-        wanted.append(Wanted(alias, "dimension", setting, source.column or name, source.sql))
+        column = source.column or name
+        wanted.append(Wanted(alias, "dimension", setting, column, source.sql, bool(source.bins)))
     return {column.alias: column for column in wanted}
+
+
+def input_columns(config: Config) -> list[Wanted]:
+    """What is read from the input: also the columns that choose its rows and find their labels."""
+    source, keys = config.input, key_columns(config)
+    columns = [c for c in wanted_columns(config).values() if not (keys and c.alias == LABEL)]
+    if source.date_column:
+        columns.append(Wanted(DATE, "date", "input.date_column", source.date_column))
+    if source.order_by:
+        columns.append(Wanted(ORDER, "order", "input.order_by", source.order_by))
+    return [*columns, *keys, *entity_columns(config)]
+
+
+def key_columns(config: Config) -> list[Wanted]:
+    names = config.label.join_on if config.label else ()
+    return [Wanted(f"key_{at}", "key", "label.join_on", name) for at, name in enumerate(names)]
+
+
+def entity_columns(config: Config) -> list[Wanted]:
+    names = () if config.input.repeats == "keep" else config.input.entity
+    return [Wanted(f"entity_{at}", "entity", "input.entity", name) for at, name in enumerate(names)]
+
+
+def refuse_entity_levels(config: Config) -> None:
+    entity = {folded(name) for name in config.input.entity}
+    for level in config.levels:
+        sources = [config.read_dimensions[name] for name in level]
+        if entity and entity <= {folded(x.column or x.sql or "") for x in sources if not x.bins}:
+            raise ConfigError(
+                f"cohorts: the level {level_name(level)} has a cohort for each input.entity, so "
+                "its results would describe single people. Remove the level."
+            )
+
+
+def sql_of(config: Config) -> dict[str, str]:
+    """The config's SQL, by setting."""
+    given = {c.setting: c.sql for c in wanted_columns(config).values()}
+    return {key: sql for key, sql in ({"input.where": config.input.where} | given).items() if sql}
+
+
+def sql_words(expressions: Iterable[str]) -> set[str]:
+    """Every word that could be a column's name, folded."""
+    found = (word for sql in expressions for word in _SQL_WORD.findall(sql))
+    return {folded(plain or ticked.replace("``", "`")) for ticked, plain in found} - {""}
 
 
 def model_alias(index: int) -> str:
@@ -53,18 +122,41 @@ def dimension_alias(index: int) -> str:
     return f"dimension_{index}"
 
 
+def folded(name: str) -> str:
+    return " ".join(name.lstrip("\ufeff").split()).casefold()
+
+
 def matching(name: str, names: Sequence[str]) -> list[str]:
     """The names spelled exactly so, or else those that differ only by letter case and spaces."""
     exact = [other for other in names if other == name]
-    return exact or [
-        other for other in names if other.strip().casefold() == name.strip().casefold()
-    ]
+    return exact or [other for other in names if folded(other) == folded(name)]
 
 
-def find_column(name: str, names: Sequence[str], setting: str) -> str:
-    found = matching(name, names)
-    if not found:
-        raise InputError(f"{setting}: the input has no column {name!r}. {suggest(name, names)}")
-    if len(found) > 1:
-        raise InputError(f"{setting}: {name!r} could be any of {quoted(found)}. Rename one.")
-    return found[0]
+def find_path(column: Wanted, fields: Iterable[pa.Field]) -> list[str] | None:
+    """The column, then the struct fields within it. A name that has dots of its own wins."""
+
+    def within(name: str, fields: Iterable[pa.Field]) -> list[str] | None:
+        kinds = [(field.name, field.type) for field in fields]
+        names = [name for name, _ in kinds]
+        if len(found := matching(name, names)) > 1:
+            raise InputError(
+                f"{column.setting}: {name!r} could be any of {quoted(found)}. Rename one."
+            )
+        if found:
+            return found
+        for head, kind in kinds:
+            if pa.types.is_nested(kind) and folded(name) == folded(f"{head}[{column.element}]"):
+                return [head]
+            inside = pa.types.is_struct(kind) and folded(name).startswith(f"{folded(head)}.")
+            if inside and (rest := within(name.split(".", head.count(".") + 1)[-1], kind)):
+                return [head, *rest]
+        return None
+
+    return within(column.name, fields)
+
+
+def not_found(column: Wanted, fields: Iterable[pa.Field], place: str) -> InputError:
+    names = dict.fromkeys(inner.name for field in fields for inner in [field, *field.flatten()])
+    return InputError(
+        f"{column.setting}: {place} has no column {column.name!r}. {suggest(column.name, names)}"
+    )

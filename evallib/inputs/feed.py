@@ -1,15 +1,20 @@
 """A pinned input, ready to be read as often as the counting needs."""
 
+import pickle
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NoReturn, TypeVar
 
 import pyarrow as pa
+
+from evallib.errors import InputError
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 Reader = Callable[[Iterator[pa.RecordBatch]], Iterator[pa.Table]]
+Step = Callable[[Iterator[pa.Table]], Iterator[pa.Table]]
+Found = TypeVar("Found")
 
 SAMPLE_ROWS = 20_000
 DRIVER_ROWS = 1 << 20
@@ -32,3 +37,36 @@ class Feed:
     """Roughly how many rows there are, where that is cheap to know."""
     version: str | None = None
     """What identifies this state of the input."""
+
+    def then(self, step: Step) -> "Feed":
+        """With a further step applied to the sample, and to the tables of each partition."""
+        read, sample = self.read, list(step(iter(self.sample)))
+        return replace(self, read=lambda batches: step(read(batches)), sample=sample)
+
+    def survey(self, look: Callable[[Iterator[pa.Table]], Found]) -> list[Found]:
+        """What a function finds in each partition. It must be small."""
+        if self.complete:
+            return [look(iter(self.sample))]
+        read = self.read
+
+        def task(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            try:
+                data = pickle.dumps(look(read(batches)))
+            except InputError as error:  # raised here, it would reach the user in a Java trace
+                data = pickle.dumps(error)
+            yield pa.record_batch([pa.array([data])], ["found"])
+
+        rows = self.partitions().mapInArrow(task, "found binary").collect()  # type: ignore[arg-type]
+        found = [pickle.loads(row[0]) for row in rows]
+        if problems := [str(x) for x in found if isinstance(x, InputError)]:
+            raise InputError(min(problems))
+        return found
+
+
+def in_hand(tables: Sequence[pa.Table]) -> Feed:
+    """An input that is wholly on the driver."""
+
+    def never(*_: object) -> NoReturn:
+        raise AssertionError("a complete feed has no partitions")
+
+    return Feed(never, never, tables, complete=True, rows=sum(map(len, tables)))

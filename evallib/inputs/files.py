@@ -1,8 +1,10 @@
 """The files under a path, and their division among tasks."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -13,6 +15,7 @@ from evallib.inputs.feed import Reader
 from evallib.storage import locate
 
 SHARE_BYTES = 256 << 20
+_HIDDEN = re.compile(r"\.|~\$|_[^=]*$|.*_\$folder\$$")
 
 
 @dataclass(frozen=True)
@@ -26,33 +29,52 @@ class File:
 
 @dataclass(frozen=True)
 class Share:
-    """A range of a file's bytes. A reader takes the row groups, or the file, that begin in it."""
+    """A range of a file's bytes. A reader takes the row groups or lines that begin in it."""
 
     file: File
     start: int
     end: int
 
+    @classmethod
+    def whole(cls, file: File) -> "Share":
+        return cls(file, 0, file.size)
+
+    def of(self, pieces: Sequence[int]) -> list[int]:
+        """Its part of a file's row groups or stripes, as if they were all of one size."""
+        step = self.file.size / max(len(pieces), 1)
+        return [x for at, x in enumerate(pieces) if self.start <= step * (at + 0.5) < self.end]
+
+
+class Absent(InputError):
+    """Nothing is at the path, as far as pyarrow can see."""
+
 
 def list_files(path: str, setting: str) -> tuple[fs.FileSystem, list[File]]:
-    """Skips what Spark skips: names that start with a dot or an underscore."""
+    """Skips what Spark skips, names that start with a dot or an underscore, and Excel's locks."""
     filesystem, root = locate(path)
-    root = root.rstrip("/")
-    top = filesystem.get_file_info(root)
-    if top.type == fs.FileType.NotFound:
-        raise InputError(
-            f"{setting}: {path} does not exist. Paths start from the working directory."
-        )
-    found = (
-        [top] if top.is_file else filesystem.get_file_info(fs.FileSelector(root, recursive=True))
-    )
+    patterns: list[str] = []
+    try:
+        top = filesystem.get_file_info(root.rstrip("/"))
+        if top.type == fs.FileType.NotFound and (wild := re.search(r"/[^/]*[*?\[]", root)):
+            root, patterns = root[: wild.start()], root[wild.start() :].strip("/").split("/")
+            top = filesystem.get_file_info(root)
+        if top.type == fs.FileType.NotFound:
+            raise Absent(
+                f"{setting}: {path} does not exist. Paths start from the working directory."
+            )
+        selector = fs.FileSelector(top.path, recursive=True)
+        found = [top] if top.is_file else filesystem.get_file_info(selector)
+    except OSError as error:
+        raise Absent(f"{setting}: {path} cannot be listed ({error}).") from error
     files = []
     for info in sorted(found, key=lambda info: info.path):
-        parts = info.path[len(root) :].split("/")[1:]
-        hidden = any(part[:1] == "." or (part[:1] == "_" and "=" not in part) for part in parts)
-        if info.is_file and info.size and not hidden:
+        parts = info.path[len(top.path) :].split("/")[1:]
+        chosen = len(parts) >= len(patterns) and all(map(fnmatchcase, parts, patterns))
+        if chosen and info.is_file and info.size and not any(map(_HIDDEN.match, parts)):
             files.append(File(info.path, info.size, info.mtime_ns, _partition(parts[:-1])))
     if not files:
-        raise InputError(f"{setting}: {path} is empty. Check that the predictions were written.")
+        fault = "matches no file" if patterns else "is empty"
+        raise InputError(f"{setting}: {path} {fault}. Check that the rows were written there.")
     return filesystem, files
 
 

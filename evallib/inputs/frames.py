@@ -1,68 +1,141 @@
-"""Rows that come through Spark: any DataFrame, with the config's SQL applied."""
+"""Rows that come through Spark, which selects and filters them and decides no meaning."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta, timezone
+from functools import partial
 
 import pyarrow as pa
-from pyspark.errors import AnalysisException, ParseException
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import AnalysisException, ParseException, PySparkException
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 from pyspark.sql.pandas.types import to_arrow_type
 
 from evallib.config.root import Config
-from evallib.errors import ConfigError, InputError
+from evallib.errors import ConfigError
 from evallib.inputs import feed
-from evallib.inputs.columns import Wanted, find_column, wanted_columns
+from evallib.inputs.cells import tidied
+from evallib.inputs.columns import DATE, Wanted, find_path, not_found, sql_of
+from evallib.inputs.dates import ISO_DAY, SLACK, Calendar
+from evallib.inputs.lake_tables import backquoted, cause
 
-_PLAIN = (T.StringType, T.BooleanType, T.IntegralType, T.FloatType, T.DoubleType)
+_TABLE_ROWS = 1 << 18
 
 
-def select_wanted(frame: DataFrame, config: Config) -> DataFrame:
-    """The wanted columns under their aliases, in types that the decoder reads."""
-    if config.input.where:
+def carried_name(column: Wanted) -> str:
+    """The name of a column that pyarrow has found already, apart from those that SQL may use."""
+    return f"evallib {column.alias}"
+
+
+def select(
+    frame: DataFrame, columns: Sequence[Wanted], place: str, where: str | None = None
+) -> DataFrame:
+    """The wanted columns under their aliases."""
+    if where:
         with _explained("input.where"):
-            frame = frame.where(config.input.where)
+            frame = frame.where(where)
             frame.schema  # noqa: B018 (Spark Connect analyses a plan only when asked)
-    return frame.select([_plain(frame, column) for column in wanted_columns(config).values()])
+    return frame.select([_column(frame, column, place) for column in columns])
 
 
-def frame_feed(selected: DataFrame, version: str | None = None) -> feed.Feed:
-    head = selected.take(feed.SAMPLE_ROWS + 1)
-    sample = pa.table(
-        {
-            field.name: pa.array([row[index] for row in head], to_arrow_type(field.dataType))
-            for index, field in enumerate(selected.schema)
-        }
-    )
-    complete = len(head) <= feed.SAMPLE_ROWS
-    return feed.Feed(lambda: selected, _as_tables, [sample], complete, version=version)
+def near_window(selected: DataFrame, calendar: Calendar) -> DataFrame:
+    """Drop what is plainly outside the window, in terms that Spark can prune by."""
+    if calendar.window is None:
+        return selected
+    day, kind = F.col(DATE), selected.schema[DATE].dataType
+    first, last = calendar.window.start, calendar.window.end
+    if isinstance(kind, T.TimestampType):
+        start, end = (F.timestamp_seconds(F.lit(int(x.timestamp()))) for x in calendar.bounds(True))
+        near = (day >= start) & (day < end)
+    elif isinstance(kind, T.DateType | T.TimestampNTZType):
+        start, end = (F.lit(str(x)).cast(kind) for x in (first, last + timedelta(1)))
+        near = (day >= start) & (day < end)
+    elif isinstance(kind, T.IntegralType) and not calendar.source.date_format:
+        inside = day.between(int(f"{first:%Y%m%d}"), int(f"{last:%Y%m%d}"))
+        near = inside | (day < 1000_01_01) | (day > 9999_12_31)
+    elif isinstance(kind, T.StringType) and not calendar.source.date_format:
+        near = day.between(str(first - SLACK), str(last + SLACK + timedelta(1))) | ~day.rlike(
+            ISO_DAY
+        )
+    else:
+        return selected
+    return selected.where(near | day.isNull())
 
 
-def _as_tables(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
-    return (pa.Table.from_batches([batch]) for batch in batches)
+def frame_feed(
+    rows: DataFrame, sample: pa.Table, complete: bool, columns: Sequence[Wanted], config: Config
+) -> feed.Feed:
+    tidy = partial(tidied, columns=columns, zone=config.input.timezone)
+    raw = feed.Feed(lambda: rows, _in_tables, [sample], complete)
+    return raw.then(lambda tables: map(tidy, tables))
 
 
-def _plain(frame: DataFrame, wanted: Wanted) -> Column:
+def collect(frame: DataFrame, config: Config, most: int | None) -> pa.Table:
+    """The first rows of a frame, or all of them."""
+    try:
+        if most is None and hasattr(DataFrame, "toArrow"):
+            return frame.toArrow()
+        rows = frame.collect() if most is None else frame.take(most)
+    except (PySparkException, Py4JJavaError) as error:
+        # SQLSTATE class 22 is that of data that an expression cannot take.
+        failing = "SQLSTATE: 22" in str(error) or "spark.sql.ansi.enabled" in str(error)
+        if not (failing and sql_of(config)):
+            raise
+        raise ConfigError(
+            f"{' or '.join(sql_of(config))}: the SQL fails on some rows. {cause(error)}."
+        ) from None
+    table = {}
+    for index, field in enumerate(frame.schema):
+        cells = [row[index] for row in rows]
+        if isinstance(field.dataType, T.TimestampType):  # PySpark gives the machine's local time
+            cells = [cell and cell.astimezone(timezone.utc) for cell in cells]
+        table[field.name] = pa.array(cells, to_arrow_type(field.dataType))
+    return pa.table(table)
+
+
+def _in_tables(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
+    held: list[pa.RecordBatch] = []
+    for batch in batches:
+        held.append(batch)
+        if sum(map(len, held)) >= _TABLE_ROWS:
+            yield pa.Table.from_batches(held)
+            held = []
+    if held:
+        yield pa.Table.from_batches(held)
+
+
+def _column(frame: DataFrame, wanted: Wanted, place: str) -> Column:
     with _explained(wanted.setting):
         if wanted.sql:
             column = F.expr(wanted.sql)
+        elif carried_name(wanted) in frame.columns:
+            column = F.col(backquoted(carried_name(wanted)))
         else:
-            name = find_column(wanted.name, frame.columns, wanted.setting)
-            column = F.col(f"`{name.replace('`', '``')}`")
+            fields = [pa.field(x.name, _outline(x.dataType)) for x in frame.schema]
+            if not (path := find_path(wanted, fields)):
+                raise not_found(wanted, fields, place)
+            column = F.col(".".join(map(backquoted, path)))
         kind = frame.select(column).schema[0].dataType
-    if isinstance(kind, _PLAIN):
-        return column.alias(wanted.alias)
-    if isinstance(kind, T.DecimalType) and wanted.role != "dimension":
-        return column.cast("double").alias(wanted.alias)
-    if isinstance(kind, T.NullType) or (
-        isinstance(kind, T.AtomicType) and wanted.role == "dimension"
-    ):
-        return column.cast("string").alias(wanted.alias)
-    raise InputError(
-        f"{wanted} has the type {kind.simpleString()}, which cannot be a {wanted.role}. "
-        "Name a column of numbers or text."
-    )
+    if isinstance(kind, T.UserDefinedType):
+        column = F.unwrap_udt(column)
+    elif isinstance(kind, T.NullType | T.CharType | T.VarcharType) or not _crosses(kind):
+        column = column.cast("string")
+    return column.alias(wanted.alias)
+
+
+def _crosses(kind: T.DataType) -> bool:
+    plain = (T.NumericType, T.StringType, T.BooleanType, T.BinaryType, T.DateType)
+    nested = (T.ArrayType, T.StructType, T.MapType)
+    return isinstance(kind, (*plain, *nested, T.TimestampType, T.TimestampNTZType))
+
+
+def _outline(kind: T.DataType) -> pa.DataType:
+    """As much of a type as it takes to find a name in it."""
+    if isinstance(kind, T.StructType):
+        return pa.struct((field.name, _outline(field.dataType)) for field in kind)
+    return pa.list_(pa.null()) if isinstance(kind, T.ArrayType | T.UserDefinedType) else pa.null()
 
 
 @contextmanager
@@ -70,5 +143,6 @@ def _explained(setting: str) -> Iterator[None]:
     try:
         yield
     except (AnalysisException, ParseException) as error:
-        reason = str(error).strip().splitlines()[0]
+        # The columns that Spark would suggest are only those that it was handed.
+        reason = cause(error).partition(" Did you mean")[0].partition(" SQLSTATE")[0]
         raise ConfigError(f"{setting}: Spark cannot use this SQL. {reason}") from None

@@ -16,6 +16,8 @@ class Ledger:
     """Rows that each model has a score for."""
     noes: dict[str, set[str]] = field(default_factory=dict)
     """The spellings taken for no in each column of answers."""
+    yeses: set[str] = field(default_factory=set)
+    """The predictions with borrowed spellings that have said yes."""
     problems: set[str] = field(default_factory=set)
 
     @property
@@ -26,6 +28,7 @@ class Ledger:
         self.read += other.read
         self.excluded += other.excluded
         self.scored += other.scored
+        self.yeses |= other.yeses
         self.problems |= other.problems
         for alias, spellings in other.noes.items():
             self.noes.setdefault(alias, set()).update(spellings)

@@ -74,7 +74,14 @@ class Decoder:
         if ledger.problems:
             raise InputError(min(ledger.problems))
         for alias, noes in ledger.noes.items():
-            self.answers[alias].check(noes)
+            answers = self.answers[alias]
+            answers.check(noes)
+            if answers.borrowed and alias not in ledger.yeses:
+                # A column of nothing but 1 must not pass for one that never says "diabetic".
+                labels = ledger.noes.get(LABEL, set())
+                foreign = noes - labels - answers.declared
+                if foreign and (labels or foreign & {"0", "1"}):
+                    raise answers.unlike_the_label(foreign)
 
     def _decode_all(self, tables: list[pa.Table], ledger: Ledger) -> Rows:
         alike = groupby(tables, lambda table: table.schema)  # files may differ in their types
@@ -111,12 +118,15 @@ class Decoder:
                     missing,
                     str(self.wanted[alias]),
                     f"models.{name}",
+                    borrowed=bool(spelled[0]) and not model.positive,
                 )
         return answers
 
     def _answer(self, table: pa.Table, alias: str, ledger: Ledger) -> Array:
         meanings, noes = self.answers[alias].read(table[alias])
         ledger.noes.setdefault(alias, set()).update(noes)
+        if self.answers[alias].borrowed and (meanings == values.YES).any():
+            ledger.yeses.add(alias)
         return meanings
 
     def _score(self, table: pa.Table, alias: str, model: Model, ledger: Ledger) -> Array:

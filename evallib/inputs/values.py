@@ -1,5 +1,6 @@
 """What a cell means: as a number, as an answer of yes or no, or as the name of a cohort."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,11 +17,22 @@ from evallib.stats.arrays import Array
 MISSING = "(missing)"
 NO, YES, UNKNOWN = 0, 1, 2
 BLANKS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n")
-_NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
+_NOTHING = (*BLANKS, "none", "nat", "-")
+_NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 
 
 def is_text(kind: pa.DataType) -> bool:
-    return pa.types.is_string(kind) or pa.types.is_large_string(kind)
+    return value_type(kind) in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def value_type(kind: pa.DataType) -> pa.DataType:
+    return kind.value_type if pa.types.is_dictionary(kind) else kind
+
+
+def filled(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Trimmed text, with null for each way of writing that a number or a date is missing."""
+    text = pc.utf8_trim_whitespace(column.cast(pa.string()))
+    return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(_NOTHING)), None, text)
 
 
 def numbers(column: pa.ChunkedArray, where: str) -> Array:
@@ -35,15 +47,18 @@ def numbers(column: pa.ChunkedArray, where: str) -> Array:
 
 
 def _parse_numbers(column: pa.ChunkedArray, where: str) -> pa.ChunkedArray:
-    text = pc.utf8_lower(pc.utf8_trim_whitespace(column))
-    text = pc.if_else(pc.is_in(text, pa.array([*BLANKS, "none"])), None, text)
-    text = pc.replace_substring_regex(text, r"\s*%$", "e-2")  # so that 70% is exactly 0.7
+    text = filled(column)
+    with suppress(pa.ArrowInvalid):
+        return text.cast(pa.float64())
+    text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
+    text = pc.replace_substring_regex(text, r"[\s\p{Zs}]*%$", "e-2")  # so that 70% is exactly 0.7
     wrong = column.filter(pc.invert(pc.match_substring_regex(text, _NUMBER)))
     if len(wrong):
-        raise InputError(
-            f"{where} holds values that are no numbers: {quoted(wrong.unique()[:6].to_pylist())}. "
-            "Correct them, leave them empty, or drop their rows with input.where."
-        )
+        examples = wrong.unique()[:6].to_pylist()
+        advice = "Correct them, leave them empty, or drop their rows with input.where."
+        if re.fullmatch(r"[-+]?[\d.]*,[\d.,]+", examples[0].strip()):
+            advice = 'Say whether a file\'s decimal mark is "." or "," with input.decimal.'
+        raise InputError(f"{where} holds values that are no numbers: {quoted(examples)}. {advice}")
     return text.cast(pa.float64())
 
 
@@ -79,7 +94,7 @@ def spelling(value: object) -> str:
     """One spelling for the ways of writing an answer: `1`, `1.0` and ` TRUE` are all "1"."""
     text = "" if value is None else str(value).strip().casefold()
     with suppress(ValueError):
-        return f"{float(text) + 0:.15g}"
+        return f"{float(re.sub(r',(?=0{1,2}$)', '.', text)) + 0:.15g}"
     return {"true": "1", "false": "0"}.get(text, text)
 
 
@@ -93,6 +108,14 @@ class Answers:
     where: str
     section: str
     """The config section whose settings would settle a doubt."""
+    borrowed: bool = False
+    """Whether this is a prediction that takes its spellings from the label's."""
+
+    def meanings(self, texts: Sequence[object]) -> Array:
+        known = dict.fromkeys([*BLANKS, *map(spelling, self.missing)], UNKNOWN)
+        known |= dict.fromkeys(map(spelling, self.negative), NO)
+        known |= dict.fromkeys(map(spelling, self.positive or ["1"]), YES)
+        return np.array([known.get(spelling(text), NO) for text in texts], dtype=np.uint8)
 
     def read(self, column: pa.ChunkedArray) -> tuple[Array, set[str]]:
         """Each row's NO, YES or UNKNOWN, and the spellings that were taken for NO."""
@@ -100,24 +123,36 @@ class Answers:
         if len(coded.values) > 100:
             coded = coded.trimmed()
         spellings = [spelling(value) for value in coded.values[:1000].to_pylist()]
-        meanings = dict.fromkeys([*BLANKS, *map(spelling, self.missing)], UNKNOWN)
-        meanings |= dict.fromkeys(map(spelling, self.negative), NO)
-        meanings |= dict.fromkeys(map(spelling, self.positive or ["1"]), YES)
-        meant = np.array([meanings.get(text, NO) for text in spellings], dtype=np.uint8)
+        meant = self.meanings(spellings)
         taken = np.flatnonzero(meant == NO)
-        if len(taken) > 1:  # a dictionary can hold values that no row uses
+        if len(taken) > 1 or self.borrowed:  # a dictionary can hold values that no row uses
             taken = np.intersect1d(taken, coded.codes)
         noes = {spellings[index] for index in taken}
         self.check(noes)
+        if len(coded.values) > len(spellings):
+            raise InputError(f"{self.where} holds over 1,000 different values, not two classes.")
         return meant.take(coded.codes), noes
+
+    @property
+    def declared(self) -> set[str]:
+        """The spellings that are known to mean no."""
+        zero = ["0"] if "1" in map(spelling, self.positive or ["1"]) else []
+        return {spelling(value) for value in [*self.negative, *zero]}
+
+    def unlike_the_label(self, noes: set[str]) -> InputError:
+        return InputError(
+            f"{self.where} holds {quoted(sorted(noes))}, while the label's positive is "
+            f"{quoted(self.positive)}. Name the value that flags a row in {self.section}.positive, "
+            f"and any further ones that do not in {self.section}.negative."
+        )
 
     def check(self, noes: set[str]) -> None:
         """Undeclared, the negative answer may be any one value beside a declared positive."""
-        declared = {spelling(value) for value in self.negative}
-        if "1" in map(spelling, self.positive or ["1"]):
-            declared.add("0")
+        declared = self.declared
         if noes <= declared or (self.positive and not self.negative and len(noes) == 1):
             return
+        if self.borrowed:
+            raise self.unlike_the_label(noes)
         if not self.positive:
             raise InputError(
                 f"{self.where} holds {quoted(sorted(noes - declared))}, not only 0/1 or "

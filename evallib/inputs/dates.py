@@ -1,0 +1,180 @@
+"""What a cell means as a time, and whether that falls in the window."""
+
+import re
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta, timezone
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evallib.config.data import EPOCHS, Input
+from evallib.errors import InputError
+from evallib.inputs.cells import replaced, undictionaried
+from evallib.inputs.columns import DATE, SKIP
+from evallib.inputs.values import filled, value_type
+from evallib.window import Window
+
+WALL_CLOCK, INSTANT = pa.timestamp("us"), pa.timestamp("us", "UTC")
+ISO_DAY = r"^\d{4}-\d\d-\d\d"
+SLACK = timedelta(2)
+"""How far an offset can move a time from the day that is written in it."""
+_MOST_SPELLINGS = 12
+
+
+@dataclass(frozen=True)
+class Calendar:
+    source: Input
+    window: Window | None = None
+
+    def times(self, cells: pa.ChunkedArray, where: str) -> pa.ChunkedArray:
+        """Instants, or else times on the clocks of `input.timezone`."""
+        kind, pattern = value_type(cells.type), self.source.date_format
+        if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+            aware = getattr(kind, "tz", None)
+            return undictionaried(cells).cast(INSTANT if aware else WALL_CLOCK, safe=False)
+        coded = pc.dictionary_encode(undictionaried(cells)).combine_chunks()
+        text = coded.dictionary
+        if pa.types.is_floating(kind):  # pandas stores integers as floats once one is missing
+            text = pc.if_else(pc.is_finite(text), text, None).cast(pa.int64(), safe=False)
+        text = filled(text)
+        if pattern in EPOCHS:
+            with suppress(pa.ArrowInvalid):
+                ticks = text.cast(pa.int64()).cast(pa.timestamp(EPOCHS[pattern], "UTC"))
+                return pa.chunked_array([ticks.cast(INSTANT).take(coded.indices)])
+            pattern = None
+        return pa.chunked_array([self._parse(text, pattern, where).take(coded.indices)])
+
+    def instants(self, times: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+        if times.type.tz is None:
+            zone = self.source.timezone.key
+            times = pc.assume_timezone(times, zone, ambiguous="earliest", nonexistent="latest")
+        return times.cast(INSTANT)
+
+    def bounds(self, aware: bool) -> tuple[datetime, datetime]:
+        """The window's first moment, and the first one after it."""
+        assert self.window
+        days = self.window.start, self.window.end + timedelta(1)
+        zone = self.source.timezone if aware else None
+        start, end = (datetime.combine(day, time(), zone) for day in days)
+        return (
+            (start.astimezone(timezone.utc), end.astimezone(timezone.utc))
+            if aware
+            else (start, end)
+        )
+
+    def select(self, table: pa.Table) -> pa.Table:
+        """Drop the rows outside the window, and mark those without a date."""
+        times = self.times(table[DATE], self.column)
+        table = replaced(table, DATE, times)
+        if times.null_count:
+            reasons = pc.if_else(times.is_null(), "missing_date", pa.scalar(None, pa.string()))
+            table = replaced(table, SKIP, reasons)
+        kept = self.keeps(times)
+        return table if pc.all(kept, min_count=0).as_py() else table.filter(kept)
+
+    def keeps(self, times: pa.ChunkedArray) -> pa.ChunkedArray:
+        if self.window is None:
+            return pa.chunked_array([pa.repeat(True, len(times))])
+        start, end = (pa.scalar(x, times.type) for x in self.bounds(bool(times.type.tz)))
+        return pc.and_(pc.greater_equal(times, start), pc.less(times, end)).fill_null(True)
+
+    def rules_out(self, least: Any, most: Any) -> bool:
+        """Whether no value between a row group's extremes can be in the window."""
+        assert self.window
+        if isinstance(least, datetime):
+            start, end = self.bounds(least.tzinfo is not None)
+            return bool(most < start or least >= end)
+        slack = SLACK if isinstance(least, str) and len(most) > 10 else timedelta()
+        if not isinstance(least, date):
+            if self.source.date_format:
+                return False
+            pattern, width = ("%Y-%m-%d", 10) if isinstance(least, str) else ("%Y%m%d", 99)
+            try:
+                texts = [str(x)[:width] for x in (least, most)]
+                least, most = (datetime.strptime(text, pattern).date() for text in texts)
+            except ValueError:
+                return False
+            if texts != [least.strftime(pattern), most.strftime(pattern)]:
+                return False  # without their zeros, dates do not sort as text
+        return bool(most + slack < self.window.start or least - slack > self.window.end)
+
+    @property
+    def column(self) -> str:
+        return f"input.date_column (column {self.source.date_column!r})"
+
+    def _parse(self, text: pa.Array, pattern: str | None, where: str) -> pa.Array:
+        if not pattern:
+            iso = pc.replace_substring_regex(text, r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3")
+            for kind in (WALL_CLOCK, INSTANT):
+                with suppress(pa.ArrowInvalid):
+                    return iso.cast(kind)
+            text = pc.replace_substring_regex(text, r"^(\d{4})年(\d+)月(\d+)日", r"\1-\2-\3")
+        parts, rest = [pa.nulls(len(text), WALL_CLOCK)], text
+        while len(unread := rest.drop_null()):
+            value = unread[0].as_py()
+            readings = [_read(rest, x) for x in _patterns(value, pattern, len(parts) == 1)]
+            part = min(readings, key=lambda times: times.null_count, default=parts[0])
+            rivals = [x for x in readings if x.null_count < len(x) and not x.equals(part)]
+            if rivals and (doubt := _doubt(text, part, rivals[0])):
+                raise InputError(
+                    f"{where} holds {doubt!r}, where the day may come before the month or after "
+                    'it. Set input.date_format to "%d/%m/%Y" or "%m/%d/%Y", followed by the '
+                    "time's format if there is one."
+                )
+            settling = pattern and len(parts) == 1
+            if (part.null_count == len(part) and not settling) or len(parts) > _MOST_SPELLINGS:
+                raise InputError(
+                    f"{where} holds {value!r}, which cannot be read as a date. Correct it, or say "
+                    'how dates are written with input.date_format, as in "%d/%m/%y" or epoch_millis.'
+                )
+            parts.append(part)
+            rest = pc.if_else(part.is_null(), rest, None)
+        if any(part.type.tz for part in parts):
+            parts = [self.instants(part) for part in parts]
+        return pc.coalesce(*parts)
+
+
+def _patterns(value: str, given: str | None, first: bool) -> list[str]:
+    """The ways to read dates that are spelled like this one. Beside a given one, only ISO's."""
+    from pandas.tseries.api import guess_datetime_format
+
+    if given and first:
+        return [given]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        # pandas finds no format for an hour after noon on a twelve-hour clock.
+        guess = guess_datetime_format(re.sub(r"(?i)\d+(:[\d:]+ ?)[AP]M", r"11\1AM", value)) or ""
+    if "%Y" not in guess or "%d" not in guess or (guess.startswith("%Y") and value[0] == "0"):
+        return []
+    if guess.startswith("%Y") and "%m" in guess:
+        return [guess] if guess.index("%m") < guess.index("%d") else []
+    if given or "%m" not in guess:
+        return [] if given else [guess]
+    day_first, month_first = (
+        guess.replace("%d", "%m").replace("%m", "{}").format(*order)
+        for order in (("%d", "%m"), ("%m", "%d"))
+    )
+    return [day_first] if "%d.%m." in day_first else [day_first, month_first]
+
+
+def _read(text: pa.Array, pattern: str) -> pa.Array:
+    import pandas as pd
+
+    aware = "%z" in pattern.lower()
+    try:
+        times = pd.to_datetime(text.to_pandas(), format=pattern, errors="coerce", utc=aware)
+    except ValueError as error:
+        raise InputError(f"input.date_format: {error}.") from None
+    return pa.array(times, from_pandas=True).cast(INSTANT if aware else WALL_CLOCK, safe=False)
+
+
+def _doubt(text: pa.Array, best: pa.Array, rival: pa.Array) -> str | None:
+    """A value that two readings differ on, unless the better one alone reads every value."""
+    only_rival = pc.and_(best.is_null(), rival.is_valid())
+    if best.null_count < rival.null_count and not pc.any(only_rival).as_py():
+        return None
+    differing = pc.or_(only_rival, pc.not_equal(best, rival).fill_null(False))
+    return str(text.filter(differing)[0].as_py())

@@ -1,0 +1,113 @@
+"""One reader for each format of file. Each gives Arrow tables under the file's own names."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+
+import pyarrow as pa
+from pyarrow import fs
+
+from evallib.config.data import Location
+from evallib.errors import InputError
+from evallib.inputs.decimals import Decimals
+from evallib.inputs.files import File, Share
+
+_READERS = {
+    "parquet": ("parquet", "ParquetFile"),
+    "orc": ("orc", "OrcFile"),
+    "csv": ("delimited", "DelimitedFile"),
+    "json": ("json_lines", "JsonFile"),
+}
+_SUFFIXES = {
+    "parquet": "parquet|parq|pq",
+    "orc": "orc",
+    "csv": "csv|tsv|tab|psv",
+    "json": "json|jsonl|ndjson",
+}
+COMPRESSIONS = {"gz": "gzip", "bz2": "bz2", "zst": "zstd"}
+_FOREIGN = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"Obj\x01", b"ARROW1", b"\xfd7zXZ", b"SQLite")
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where files are, and what the config says of them."""
+
+    filesystem: fs.FileSystem
+    location: Location
+    section: str
+    """`input` or `label`."""
+    names: Sequence[str] = ()
+    """The columns that the config names, by which a header is recognised."""
+
+
+class Opened:
+    """A file whose columns are known, and whose rows have not been read."""
+
+    schema: pa.Schema
+    rows: int
+    """Exact where the format records it."""
+    untyped = False
+    """Whether every cell comes as text, whatever it holds."""
+    ragged = False
+    """Whether later rows may have columns that the first ones lack."""
+
+    def __init__(self, place: Place, file: File) -> None:
+        self.place, self.file = place, file
+
+    @property
+    def decimals(self) -> Decimals:
+        return Decimals(self.place.location.decimal)
+
+    def read(
+        self, share: Share, names: list[str], repetitive: set[str], batch_rows: int
+    ) -> Iterator[pa.Table]:
+        raise NotImplementedError
+
+    def unreadable(self, kind: str, error: Exception) -> InputError:
+        return InputError(
+            f"{self.file.path} cannot be read as {kind} ({error}). "
+            f"Remove the file if it does not belong, or set {self.place.section}.format."
+        )
+
+
+def open_file(kind: str, place: Place, file: File) -> Opened:
+    module, name = _READERS[kind]
+    opened: Opened = getattr(import_module(f"{__name__}.{module}"), name)(place, file)
+    return opened
+
+
+def format_by_name(path: str) -> str | None:
+    for kind, suffixes in _SUFFIXES.items():
+        if re.search(rf"\.({suffixes})(\.({'|'.join(COMPRESSIONS)}))?/?$", path.lower()):
+            return kind
+    return None
+
+
+def format_of(place: Place, files: Sequence[File]) -> str:
+    """As the config says, or the files' names, or else the first bytes."""
+    named = next(filter(None, (format_by_name(file.path) for file in files)), None)
+    if kind := place.location.format or named:
+        return kind
+    with open_stream(place, files[0]) as stream:
+        start = stream.read(64)
+    refuse_foreign(files[0], start)
+    if start.startswith((b"PAR1", b"ORC")):
+        return "parquet" if start.startswith(b"PAR1") else "orc"
+    return "json" if re.match(rb"(\xef\xbb\xbf)?\s*(\[\s*)?\{", start) else "csv"
+
+
+def refuse_foreign(file: File, start: bytes) -> None:
+    if start.startswith(_FOREIGN):
+        raise InputError(
+            f"{file.path} is a workbook, an archive or in another format that cannot be read. "
+            "Save its rows as CSV, JSON Lines, Parquet or ORC."
+        )
+
+
+def compression_of(file: File) -> str | None:
+    return COMPRESSIONS.get(file.path.rpartition(".")[2].lower())
+
+
+def open_stream(place: Place, file: File) -> pa.NativeFile:
+    return place.filesystem.open_input_stream(file.path, compression=compression_of(file))

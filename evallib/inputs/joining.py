@@ -1,0 +1,78 @@
+"""Labels from another table. Spark gathers each key's labels, and Arrow decides what they mean."""
+
+from collections.abc import Sequence
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from evallib.errors import InputError, quoted
+from evallib.inputs.columns import LABEL, Wanted
+from evallib.inputs.labels import BETWEEN, KEY
+
+_TIMES = (T.DateType, T.TimestampType, T.TimestampNTZType)
+
+
+class Join:
+    def __init__(self, rows: DataFrame, labels: DataFrame, keys: Sequence[Wanted]) -> None:
+        self.keys, self.aliases = keys, [key.alias for key in keys]
+        self.kinds = [(rows.schema[x].dataType, labels.schema[x].dataType) for x in self.aliases]
+        self.labels = self._keyed(labels, 1)
+
+    def labelled(self, rows: DataFrame) -> DataFrame:
+        """One row for each of `rows`, with every spelling of its label, and its key if several."""
+        spelled = F.coalesce(F.col(LABEL).cast("string"), F.lit(""))
+        gathered = self.labels.groupBy(self.aliases).agg(F.collect_set(spelled).alias(LABEL))
+        several = F.when(F.size(LABEL) > 1, F.concat_ws(", ", *self.aliases))
+        outcomes = gathered.select(
+            *self.aliases,
+            F.array_join(F.sort_array(LABEL), BETWEEN).alias(LABEL),
+            several.alias(KEY),
+        )
+        return self._keyed(rows, 0).join(outcomes, self.aliases, "left").drop(*self.aliases)
+
+    def require_a_match(self, rows: DataFrame) -> None:
+        ours, theirs = self._keyed(rows, 0).select(self.aliases), self.labels.select(self.aliases)
+        if not ours.join(theirs, self.aliases, "left_semi").take(1):
+            shown = [quoted(", ".join(map(str, row)) for row in x.take(3)) for x in (ours, theirs)]
+            raise InputError(
+                f"label.join_on: no row of the input finds a label by "
+                f"{quoted(key.name for key in self.keys)}. The input has keys such as {shown[0]}, "
+                f"and the labels have {shown[1] or 'no rows'}. Write them alike, or check the table."
+            )
+
+    def _keyed(self, frame: DataFrame, side: int) -> DataFrame:
+        return frame.withColumns(
+            {
+                key.alias: _comparable(key, kinds[side], kinds[1 - side])
+                for key, kinds in zip(self.keys, self.kinds, strict=True)
+            }
+        )
+
+
+def _comparable(key: Wanted, own: T.DataType, other: T.DataType) -> Column:
+    """Text is compared as text, unless the other side holds numbers or dates."""
+    column, both = F.col(key.alias), (own, other)
+    if own == other and isinstance(own, (T.IntegralType, *_TIMES)):
+        return column
+    if all(isinstance(kind, T.IntegralType) for kind in both):
+        return column.cast("long")
+    text = trimmed(column)
+    if any(isinstance(kind, _TIMES) for kind in both):
+        if not all(isinstance(kind, (T.StringType, *_TIMES)) for kind in both):
+            raise InputError(
+                f"{key} holds dates in one table and numbers in the other. Give both one type."
+            )
+        return F.expr(f"try_cast({key.alias} AS timestamp)")
+    if isinstance(own, T.FloatType | T.DoubleType):  # as text, 12345678.0 would be 1.2345678E7
+        whole = F.expr(f"try_cast({key.alias} AS long)")
+        return F.when(whole == column, whole.cast("string")).when(~F.isnan(column), text)
+    if any(isinstance(kind, T.NumericType) for kind in both):
+        return F.regexp_replace(text, r"^\+?0*(\d+)(\.0*)?$", "$1")
+    return text
+
+
+def trimmed(column: Column) -> Column:
+    """As text without the spaces round it, or null if nothing is left."""
+    text = F.regexp_replace(column.cast("string"), r"^[\s\p{Z}]+|[\s\p{Z}]+$", "")
+    return F.when(text != "", text)

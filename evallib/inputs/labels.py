@@ -1,0 +1,35 @@
+"""One label for a row whose key has several in the table of labels."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evallib.coded import Coded
+from evallib.errors import InputError, quoted
+from evallib.inputs.cells import replaced
+from evallib.inputs.columns import LABEL
+from evallib.inputs.values import UNKNOWN, Answers, spelling
+
+KEY = "key"
+BETWEEN = "\x1f"
+
+
+def settle_labels(table: pa.Table, answers: Answers) -> pa.Table:
+    """Labels that mean the same are one, and a known label takes the place of a pending one."""
+    if table[KEY].null_count < len(table):
+        coded, settled = Coded.of(table[LABEL]), []
+        for code, joined in enumerate(coded.values.to_pylist()):
+            texts = np.array((joined or "").split(BETWEEN))
+            meanings = answers.meanings(texts.tolist())
+            known = texts[meanings != UNKNOWN].tolist()
+            if len(set(meanings) - {UNKNOWN}) > 1:
+                keys = pc.unique(table[KEY].filter(coded.codes == code)).sort()[:6].to_pylist()
+                raise InputError(
+                    f"{answers.where} gives conflicting labels ({quoted(known)}) for the same "
+                    f"label.join_on: {quoted(keys)}. Correct them, or join on more columns."
+                )
+            if len(known) > 1 and meanings[meanings != UNKNOWN][0] == 0:
+                answers.check({spelling(text) for text in known})
+            settled.append(known[0] if known else None)
+        table = replaced(table, LABEL, pa.array(settled, pa.string()).take(coded.codes))
+    return table.drop_columns(KEY)

@@ -1,0 +1,64 @@
+"""Tables that are in the driver's memory already: pandas frames, and anything that speaks Arrow."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from evallib.config.data import Input
+from evallib.errors import InputError
+from evallib.inputs.cells import tidy, within
+from evallib.inputs.columns import Wanted, find_path, folded, not_found
+from evallib.inputs.decimals import Decimals
+from evallib.inputs.scan import sql_columns
+
+
+def read_memory(
+    data: Any, source: Input, columns: Sequence[Wanted], words: set[str]
+) -> tuple[pa.Table, list[Wanted]]:
+    """Tidy columns under their aliases, with those that the words of SQL may name."""
+    if hasattr(data, "iloc") and hasattr(data, "columns"):
+        table = _from_pandas(data, {folded(column.name) for column in columns} | words)
+    elif isinstance(data, pa.Table | dict) or hasattr(data, "__arrow_c_stream__"):
+        table = data if isinstance(data, pa.Table) else pa.table(data)
+    else:
+        raise InputError(
+            f"evaluate: cannot read a {type(data).__name__}. Give a Spark or pandas DataFrame, "
+            "an Arrow table, or a path."
+        )
+    columns, shaped = [*columns, *sql_columns(table.schema, words)], {}
+    for column in columns:
+        if not (path := find_path(column, table.schema)):
+            raise not_found(column, table.schema, "the input")
+        cells = tidy(within(table, path), column, source.timezone)
+        shaped[column.alias] = Decimals(source.decimal).applied(cells, column, "input")
+    return pa.table(shaped), columns
+
+
+def _from_pandas(frame: Any, wanted: set[str]) -> pa.Table:
+    """Converts only the columns that may be wanted. A named index counts as a column."""
+    named = [(str(name), frame.iloc[:, at]) for at, name in enumerate(frame.columns)]
+    levels = [x for x in frame.index.names if x is not None and x not in frame.columns]
+    named += [(str(name), frame.index.get_level_values(name).to_series()) for name in levels]
+    unread = pa.nulls(len(frame))
+    arrays = [
+        _from_series(series) if any(x.startswith(folded(name)) for x in wanted) else unread
+        for name, series in named
+    ]
+    return pa.table(arrays, [name for name, _ in named])
+
+
+def _from_series(series: Any) -> pa.Array | pa.ChunkedArray:
+    held = series.cat.categories.dtype if series.dtype == "category" else series.dtype
+    if series.dtype == object and len(present := series.dropna()):
+        first = present.iloc[0]
+        if hasattr(first, "toArray"):  # a Spark ML vector, after toPandas
+            series = series.map(lambda vector: vector.toArray(), na_action="ignore")
+    try:
+        if not str(held).startswith(("interval", "period")):
+            return pa.array(series, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError):
+        pass
+    return pa.array(
+        series.astype(object).map(str, na_action="ignore"), pa.string(), from_pandas=True
+    )

@@ -1,0 +1,99 @@
+"""One row for each entity, so that a pupil screened three times is not three pupils."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evallib.coded import Coded, joint_codes, scramble
+from evallib.errors import InputError, quoted
+from evallib.inputs import values
+from evallib.inputs.cells import replaced
+from evallib.inputs.columns import DATE, ORDER, SKIP, Wanted
+from evallib.inputs.dates import Calendar
+from evallib.stats.arrays import Array
+
+
+@dataclass(frozen=True)
+class Repeats:
+    entity: Sequence[Wanted]
+    calendar: Calendar
+
+    def in_sorted(self, tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
+        """For a partition that is sorted by entity, whose last rows may go on in the next table."""
+        held: list[pa.Table] = []
+        for table in filter(len, tables):
+            last = [pc.equal(table[x.alias], table[x.alias][-1]) for x in self.entity]
+            same = np.all([x.fill_null(False).to_numpy() for x in last], axis=0)
+            if cut := len(table) - int(same.sum()):
+                yield from self.among(iter([*held, table.slice(0, cut)]))
+                held = []
+            held.append(table.slice(cut))
+        yield from self.among(iter(held))
+
+    def among(self, given: Iterator[pa.Table]) -> Iterator[pa.Table]:
+        """For tables that hold all rows of their entities. Repeats stay, marked to be skipped."""
+        tables = list(filter(len, given))
+        if not tables:
+            return
+        keys = [_text(tables, column.alias) for column in self.entity]
+        skips = [
+            x[SKIP] if SKIP in x.column_names else pa.nulls(len(x), pa.string()) for x in tables
+        ]
+        counted = np.concatenate([np.asarray(skip.is_null()) for skip in skips])
+        for key in keys:  # rows without an id are not all one person
+            counted &= pc.not_equal(key.values, values.MISSING).to_numpy(False).take(key.codes)
+        entities, _ = joint_codes(keys, len(counted))
+        rows = np.flatnonzero(counted)
+        rows = rows[np.bincount(entities[rows])[entities[rows]] > 1]
+        if not len(rows):
+            yield from tables
+            return
+        if self.calendar.source.repeats == "error":
+            raise self._refusal([key.take(rows).text() for key in keys])
+        dropped = np.zeros(len(counted), dtype=bool)
+        dropped[self._losers(tables, rows, entities[rows])] = True
+        ends = np.cumsum([len(table) for table in tables])
+        for table, skip, own in zip(tables, skips, np.split(dropped, ends[:-1]), strict=True):
+            yield replaced(table, SKIP, pc.if_else(own, "repeat", skip))
+
+    def _losers(self, tables: list[pa.Table], rows: Array, entities: Array) -> Array:
+        """Rows of the same moment are drawn by a hash of their cells, which favours no outcome."""
+        lot = np.zeros(len(rows), dtype=np.uint64)
+        ends = np.cumsum([len(table) for table in tables])
+        mine = zip(tables, np.split(rows, np.searchsorted(rows, ends[:-1])), ends, strict=True)
+        tables = [table.take(own - end + len(table)) for table, own, end in mine if len(own)]
+        for name in sorted(set(tables[0].column_names) - {DATE, ORDER, SKIP}):
+            lot = scramble(lot + _text(tables, name).hashes())
+        order = np.lexsort((lot, np.concatenate([self._merit(x) for x in tables]), entities))
+        ranked = entities[order]
+        return rows[order[:-1][ranked[:-1] == ranked[1:]]]
+
+    def _merit(self, table: pa.Table) -> Array:
+        """Highest for the row to keep, and lowest for a row that has no place in the order."""
+        source = self.calendar.source
+        cells = table[ORDER if source.order_by else DATE]
+        where = f"input.order_by (column {source.order_by!r})"
+        dated = pa.types.is_temporal(cells.type)
+        if values.is_text(cells.type):
+            dated = pc.any(pc.match_substring_regex(values.filled(cells), r"\d\D+\d+\D+\d")).as_py()
+        if dated:
+            ticks = self.calendar.instants(self.calendar.times(cells, where)).cast(pa.int64())
+            numbers = ticks.cast(pa.float64(), safe=False).to_numpy()
+        else:
+            numbers = values.numbers(cells, where)
+        return np.nan_to_num(numbers if source.repeats == "latest" else -numbers, nan=-np.inf)
+
+    def _refusal(self, keys: list[pa.Array]) -> InputError:
+        examples = pc.binary_join_element_wise(*keys, ", ").unique().sort()[:6].to_pylist()
+        return InputError(
+            f"input.entity: some values of {quoted(x.name for x in self.entity)} have several "
+            f"rows, such as {quoted(examples)}. Set input.repeats to latest or first to evaluate "
+            "one row of each, or to keep if the rows are independent."
+        )
+
+
+def _text(tables: list[pa.Table], name: str) -> Coded:
+    return Coded.concat([values.cohort_values(table[name]) for table in tables])

@@ -1,0 +1,45 @@
+"""The rows that the counting would be given, as plain Python values."""
+
+from datetime import date
+
+import numpy as np
+
+from evallib.config.load import check_config
+from evallib.inputs.ledger import Ledger
+from evallib.inputs.opening import open_input
+from evallib.inputs.rows import Decoder
+from evallib.window import window_for
+
+AS_OF = date(2026, 3, 10)
+
+
+def config_for(path=None, **settings):
+    source = ({"path": str(path)} if path else {}) | settings.pop("input", {})
+    defaults = {"name": "t", "label": "y", "models": {"m": {"score": "s"}}, "cohorts": ["school"]}
+    return check_config(defaults | settings | {"input": source}, "config")
+
+
+def read(spark, path=None, data=None, **settings):
+    """The sorted rows that have a score, as (*dimensions, label, score), and the ledger."""
+    config = config_for(path, **settings)
+    decoder = Decoder(config)
+
+    def decode(tables):
+        ledger, found = Ledger(), []
+        for rows in decoder.chunks(tables, ledger):
+            names = [coded.text().to_pylist() for coded in rows.dimensions.values()]
+            cells = zip(*names, rows.label.tolist(), rows.scores["m"].tolist(), strict=True)
+            found += [row for row in cells if not np.isnan(row[-1])]
+        return found, ledger
+
+    total, found = Ledger(), []
+    feed = open_input(spark, config, window_for(config.input, AS_OF), data)
+    for rows, ledger in feed.survey(decode):
+        found += rows
+        total.add(ledger)
+    decoder.check(total)
+    return sorted(found), total
+
+
+def rows_of(spark, path=None, data=None, **settings):
+    return read(spark, path, data, **settings)[0]
