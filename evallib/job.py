@@ -1,35 +1,50 @@
 """The main job: evaluate one date, and publish it."""
 
+from dataclasses import dataclass
 from datetime import date, datetime, timezone
 from typing import TYPE_CHECKING, Any
 
 from evallib.config.root import Config
-from evallib.errors import ConfigError
 from evallib.evaluation import Evaluation
-from evallib.lake import history
-from evallib.lake.folder import Folder
-from evallib.lake.parquet import ParquetLake
+from evallib.lake import history, output
+from evallib.lake.base import WritableLake
+from evallib.lake.local_spark import settings_for
 from evallib.progress import log
+from evallib.spark import get_session
+from evallib.tables.details import KINDS
 from evallib.window import window_for
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 
+@dataclass(frozen=True)
+class Published:
+    evaluation: Evaluation
+    report: str | None
+
+
 def today() -> date:
     return datetime.now(timezone.utc).date()
 
 
-def open_output(config: Config) -> ParquetLake:
-    if not config.output or not config.output.path:
-        raise ConfigError("output: say where the tables go, with output.path.")
-    lake = ParquetLake(Folder(config.output.path))
-    history.require_same_evaluation(lake, config.name)
-    return lake
+def session(config: Config, writing: bool = False) -> "SparkSession":
+    """The running session, or a local one with the jars and catalog that the config needs."""
+    return get_session(lambda: settings_for(config, writing))
+
+
+def open_output(config: Config, writing: bool = False) -> WritableLake:
+    return output.open_output(config, lambda: session(config, writing))
 
 
 def run(spark: "SparkSession", config: Config, as_of: date, data: Any = None) -> Evaluation:
-    lake = open_output(config)
+    lake = output.open_output(config, lambda: spark)
+    return publish(spark, config, lake, as_of, data).evaluation
+
+
+def publish(
+    spark: "SparkSession", config: Config, lake: WritableLake, as_of: date, data: Any = None
+) -> Published:
     window = window_for(config.input, as_of)
     evaluation = Evaluation(
         spark,
@@ -39,7 +54,21 @@ def run(spark: "SparkSession", config: Config, as_of: date, data: Any = None) ->
         every_table=True,
         earlier=lambda: history.earlier_profiles(lake, as_of, window),
     )
-    log.info("Writing the tables")
-    with lake.folder.turn():
-        lake.publish(evaluation)
-    return evaluation
+    try:
+        # Every pass over the input comes first: one may refuse it, and other runs wait for a turn.
+        for table in (table for table in evaluation.table_names if table not in KINDS):
+            evaluation.bare(table)
+        log.info("Writing the tables")
+        with lake.turn():
+            output.require_own(lake, config, as_of)
+            lake.publish(evaluation)
+            return Published(evaluation, _write_report(lake, as_of))
+    except BaseException:
+        evaluation.close()
+        raise
+
+
+def _write_report(lake: WritableLake, as_of: date) -> str | None:
+    if not lake.takes_files:
+        log.warning("No report: files cannot be put in %s. Set output.reports.", lake.location)
+    return None

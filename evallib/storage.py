@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from pyarrow import fs
 
 from evallib.errors import ConfigError
+from evallib.spark_defaults import spark_defaults
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -75,7 +76,7 @@ def running_session() -> "SparkSession | None":
 
 
 def s3_options(bucket: str) -> dict[str, Any]:
-    """What the session's fs.s3a.* settings say, in pyarrow's words. AWS_* variables do the rest."""
+    """What Spark's fs.s3a.* settings say, in pyarrow's words. AWS_* variables do the rest."""
     hadoop = _hadoop_settings()
 
     def setting(key: str) -> str | None:
@@ -84,13 +85,14 @@ def s3_options(bucket: str) -> dict[str, Any]:
     endpoint = setting("endpoint")
     if endpoint == "s3.amazonaws.com":  # older Hadoop's default, which stands for any region
         endpoint = None
+    endpoint = endpoint or s3_endpoint_variable()
     region = setting("endpoint.region") or os.environ.get("AWS_REGION")
-    if not (region or endpoint or s3_endpoint_variable()):
+    if not (region or endpoint):
         region = fs.resolve_s3_region(bucket)
     options = {
         "endpoint_override": endpoint,
         "scheme": "http" if setting("connection.ssl.enabled") == "false" else None,
-        "region": region,
+        "region": region or "us-east-1",
         "access_key": setting("access.key"),
         "secret_key": setting("secret.key"),
         "session_token": setting("session.token"),
@@ -107,7 +109,8 @@ def s3_endpoint_variable() -> str | None:
 def _hadoop_settings() -> Callable[[str], str | None]:
     spark = running_session()
     if spark is None:
-        return lambda key: None
+        defaults = spark_defaults()
+        return lambda key: defaults.get(f"spark.hadoop.{key}")
     from evallib.spark import is_remote
 
     if is_remote(spark):

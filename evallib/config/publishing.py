@@ -1,17 +1,21 @@
 """Settings that say where results go and what a wide audience sees of them."""
 
 import os
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
 from evallib.config.base import Name, Section
 
+_PART = r"(\w+|`([^`]|``)+`)"
+
 
 class Output(Section):
     path: Name | None = None
     database: Name | None = None
     format: Literal["parquet", "delta", "iceberg"] | None = None
+    reports: Name | None = None
 
     @classmethod
     def from_shorthand(cls, given: Any) -> Any:
@@ -20,6 +24,16 @@ class Output(Section):
     @model_validator(mode="after")
     def _somewhere(self) -> "Output":
         self.require_one_of("path", "database")
+        if self.database and not re.fullmatch(rf"{_PART}(\.{_PART})*", self.database):
+            raise ValueError(
+                "write the database as db or catalog.db, with `backquotes` round a part that has "
+                "other characters than letters, digits and _."
+            )
+        if self.database and self.format == "parquet":
+            raise ValueError(
+                "a database's tables are delta or iceberg, which replace a date in one step. "
+                "For plain Parquet, give a path."
+            )
         return self
 
 

@@ -3,6 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from datetime import date
 from typing import TYPE_CHECKING, Any
 
@@ -15,15 +16,18 @@ from evallib.tables import FORMAT_VERSION
 if TYPE_CHECKING:
     import pyarrow.compute as pc
 
+    from evallib.evaluation import Evaluation
+
 
 class Lake(ABC):
     """The result tables of one evaluation."""
 
     format: str
+    reports: Folder | None = None
+    """Where the reports go, if not beside the tables."""
 
     def __init__(self, folder: Folder) -> None:
         self.folder, self.location = folder, folder.location
-        self.reports = folder
 
     @abstractmethod
     def tables(self) -> list[str]:
@@ -96,7 +100,23 @@ class Lake(ABC):
 
     def write_file(self, relative_path: str, data: bytes) -> str:
         """Put a file, such as a report, in place in one step, and return its full path."""
-        return self.reports.write_file(relative_path, data)
+        if self.reports:
+            return self.reports.write_file(relative_path.removeprefix("reports/"), data)
+        return self.folder.write_file(relative_path, data)
 
     def _run_ids(self, day: date) -> dict[str, set[str]]:
         return {table: self.distinct(table, day, "run_id") for table in self.tables()}
+
+
+class WritableLake(Lake):
+    def turn(self) -> AbstractContextManager[None]:
+        """Keep other runs from writing."""
+        return self.folder.turn()
+
+    @property
+    def takes_files(self) -> bool:
+        return bool(self.reports) or self.folder.reachable
+
+    @abstractmethod
+    def publish(self, evaluation: "Evaluation") -> None:
+        """During a turn, replace the evaluation's date in every table, in the order of TABLES."""

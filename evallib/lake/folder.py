@@ -10,8 +10,9 @@ from functools import cached_property
 from pyarrow import fs
 
 from evallib.errors import EvallibError
+from evallib.lake import hadoop
 from evallib.lake.turns import exclusively
-from evallib.storage import absolute, locate, scheme_of
+from evallib.storage import Unreachable, absolute, locate, scheme_of
 
 
 class Folder:
@@ -22,7 +23,30 @@ class Folder:
 
     @cached_property
     def _located(self) -> tuple[fs.FileSystem, str]:
-        return locate(self.location)
+        # pyarrow can reach HDFS too, but its rename there does not replace a file.
+        if scheme_of(self.location) in hadoop.ATOMIC and (found := hadoop.locate(self.location)):
+            return found
+        try:
+            return locate(self.location)
+        except Unreachable:
+            if found := hadoop.locate(self.location):
+                return found
+            raise
+
+    @property
+    def replaces_in_one_step(self) -> bool:
+        if scheme_of(self.location) in hadoop.ATOMIC:
+            return isinstance(self.filesystem, fs.PyFileSystem)
+        return self.filesystem.type_name in ("local", "s3", "gcs", "abfs")
+
+    @cached_property
+    def reachable(self) -> bool:
+        """A platform may let only its catalog touch the place where a database is kept."""
+        try:
+            self.list("_staging")
+        except (Unreachable, OSError):
+            return False
+        return True
 
     @property
     def filesystem(self) -> fs.FileSystem:
@@ -60,7 +84,7 @@ class Folder:
                         self._clear_staging()
         except OSError as error:
             raise EvallibError(
-                f"output: cannot write to {self.location} ({error}). Mend that and run again."
+                f"output: cannot write to {self.location} ({error}). Mend that and rerun."
             ) from error
 
     def stage(self) -> str:

@@ -6,31 +6,19 @@ from itertools import islice
 
 import pyarrow as pa
 
-from evallib.errors import ConfigError
-from evallib.lake.parquet import ParquetLake
+from evallib.lake.base import Lake
 from evallib.window import Window
 
 RUNS_LOOKED_BACK = 7
 """How many earlier runs are searched for a cohort that the last one lacks."""
 
 
-def require_same_evaluation(lake: ParquetLake, name: str) -> None:
-    for day in lake.dates()[-1:]:
-        run = lake.read("runs", day)
-        if run is not None and (held := run["evaluation"][0].as_py()) != name:
-            raise ConfigError(
-                f"output: {lake.location} holds the evaluation {held!r}, and this one is named "
-                f"{name!r}. Give it an output of its own, or the same name."
-            )
-
-
-def earlier_profiles(lake: ParquetLake, as_of: date, window: Window | None) -> Iterator[pa.Table]:
+def earlier_profiles(lake: Lake, as_of: date, window: Window | None) -> Iterator[pa.Table]:
     """The profiles of earlier runs whose windows end before this one starts, newest first."""
 
     def candidates() -> Iterator[pa.Table]:
         for day in (day for day in reversed(lake.dates()) if day < as_of):
-            runs = lake.read("runs", day)
-            run = runs.to_pylist()[0] if runs else None
+            run = lake.run(day)
             if run is None or (window and (run["window_end"] or day) >= window.start):
                 continue
             profiles = lake.read("cohort_profiles", day)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -9,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from evallib.errors import EvallibError
+from evallib.spark_defaults import spark_home
 
 log = logging.getLogger("evallib")
 
@@ -29,7 +31,7 @@ def package_for(need: str) -> str:
     import pyspark
 
     if need == "s3a":
-        client = next((_spark_home() / "jars").glob("hadoop-client-api-*.jar"))
+        client = next((spark_home() / "jars").glob("hadoop-client-api-*.jar"))
         return f"org.apache.hadoop:hadoop-aws:{client.stem.removeprefix('hadoop-client-api-')}"
     version = ".".join(pyspark.__version__.split(".")[:2])
     if version not in _BY_SPARK_VERSION:
@@ -45,7 +47,14 @@ def jars_of(package: str) -> list[str]:
     kept = cache / "evallib" / "jars" / package.replace(":", "_")
     if not kept.is_dir():
         _fetch(package, kept)
-    return sorted(map(str, kept.glob("*.jar")))
+    # These go first on the class path, where Delta's older Jackson would displace Spark's.
+    own = set(map(_artifact, (jar.name for jar in (spark_home() / "jars").glob("*.jar"))))
+    jars = sorted(kept.glob("*.jar"))
+    return [str(jar) for jar in jars if _artifact(jar.name.partition("_")[2]) not in own]
+
+
+def _artifact(file_name: str) -> str:
+    return re.split(r"-\d", file_name)[0]
 
 
 def _fetch(package: str, kept: Path) -> None:
@@ -58,11 +67,11 @@ def _fetch(package: str, kept: Path) -> None:
     with tempfile.TemporaryDirectory(dir=kept.parent) as work:
         idle = Path(work, "idle.py")
         idle.touch()
-        submit = _spark_home() / "bin" / ("spark-submit.cmd" if os.name == "nt" else "spark-submit")
+        submit = spark_home() / "bin" / ("spark-submit.cmd" if os.name == "nt" else "spark-submit")
         options = ["--master", "local", "--packages", package, "--conf", f"spark.jars.ivy={work}"]
         fetched = subprocess.run(
             [submit, *options, idle],
-            env=os.environ | {"PYSPARK_PYTHON": sys.executable, "SPARK_HOME": str(_spark_home())},
+            env=os.environ | {"PYSPARK_PYTHON": sys.executable, "SPARK_HOME": str(spark_home())},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -78,9 +87,3 @@ def _fetch(package: str, kept: Path) -> None:
             )
         with suppress(OSError):  # another run was quicker
             Path(work, "jars").rename(kept)
-
-
-def _spark_home() -> Path:
-    from pyspark.find_spark_home import _find_spark_home
-
-    return Path(_find_spark_home())

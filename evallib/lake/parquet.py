@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import fs
 
-from evallib.lake.base import Lake
+from evallib.lake.base import WritableLake
 from evallib.lake.comments import commented
 from evallib.tables import TABLES
 
@@ -25,7 +25,7 @@ _FILE = re.compile(rf"/{_DATE}=(\d{{4}}-\d\d-\d\d)/data\.parquet$")
 _ALL_COLUMNS = "_common_metadata"
 
 
-class ParquetLake(Lake):
+class ParquetLake(WritableLake):
     format = "parquet"
 
     def tables(self) -> list[str]:

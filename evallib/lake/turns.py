@@ -36,7 +36,7 @@ def _file_lock(folder: str) -> AbstractContextManager[object] | None:
     try:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
-        log.info(_WAITING)
+        log.warning(_WAITING)
         fcntl.flock(file, fcntl.LOCK_EX)
     except OSError:
         file.close()
@@ -69,7 +69,7 @@ def _lease(filesystem: fs.FileSystem, folder: str) -> Iterator[None]:
         while _has_rival(filesystem, folder, ticket):
             filesystem.delete_file(ticket)
             if not told:
-                log.info(_WAITING)
+                log.warning(_WAITING)
                 told = True
             time.sleep(random.uniform(0.2, 2))
             write()

@@ -77,12 +77,13 @@ class SparkSql(Dialect):
             return []
         # Spark's SQL reaches an Iceberg table only through a catalog. This kind is just a folder.
         key = f"spark.sql.catalog.{_catalog_name(lake.location)}"
-        return [
-            f"SET {key} = org.apache.iceberg.spark.SparkCatalog",
-            f"SET {key}.type = hadoop",
-            f"SET {key}.cache-enabled = false",
-            f"SET {key}.warehouse = {self.name(lake.folder.address())}",
-        ]
+        settings = {
+            key: "org.apache.iceberg.spark.SparkCatalog",
+            f"{key}.type": "hadoop",
+            f"{key}.cache-enabled": "false",
+            f"{key}.warehouse": lake.folder.address(),
+        }
+        return [f"SET {self.name(key)} = {self.name(value)}" for key, value in settings.items()]
 
 
 def _catalog_name(location: str) -> str:

@@ -1,0 +1,94 @@
+"""Result tables and their views in a database of Spark's catalog."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+
+from pyspark.sql import SparkSession
+
+from evallib.errors import ConfigError, EvallibError
+from evallib.inputs.lake_tables import cause, described, provider_of
+from evallib.lake.folder import Folder
+from evallib.lake.spark_tables import SPARK_ERRORS, SparkLake
+from evallib.sql.dialects import SPARK
+from evallib.sql.views import Views
+
+log = logging.getLogger("evallib")
+
+
+class CatalogLake(SparkLake):
+    def __init__(self, spark: SparkSession, database: str, format: str | None) -> None:
+        self.spark, self.location, self._known = spark, database, set()
+        try:
+            self.format = self._settle(format)
+        except SPARK_ERRORS as error:
+            raise ConfigError(
+                f"output.database: cannot open {database} ({cause(error)}). Check the name, and "
+                "that this Spark has that catalog."
+            ) from error
+
+    @cached_property
+    def folder(self) -> Folder:  # type: ignore[override]
+        """Where the database is kept. It is known only once the database exists."""
+        place = described(self.spark, f"NAMESPACE {self.location}").get("Location")
+        return Folder(place or "nowhere:/")
+
+    def name(self, table: str) -> str:
+        return f"{self.location}.{table}"
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        try:
+            if not self.spark.catalog.databaseExists(self.location):
+                self.spark.sql(f"CREATE NAMESPACE IF NOT EXISTS {self.location}")
+        except SPARK_ERRORS as error:
+            raise EvallibError(
+                f"output.database: cannot create {self.location} ({cause(error)})."
+            ) from error
+        with super().turn():
+            yield
+
+    def _exists(self, table: str) -> bool:
+        found = super()._exists(table)
+        if found:  # Iceberg's catalogs would go on showing the version that they loaded first
+            self.spark.catalog.refreshTable(self.name(table))
+        return found
+
+    def _settle(self, configured: str | None) -> str:
+        """The format of the tables that are there, or as configured, or the catalog's own."""
+        first, dot, _ = self.location.partition(".")
+        catalog = first.strip("`") if dot else self.spark.catalog.currentCatalog()
+        kind = self.spark.conf.get(f"spark.sql.catalog.{catalog}", None) or ""
+        if (
+            not kind
+            and catalog != "spark_catalog"
+            and not self.spark.catalog.databaseExists(self.location)
+        ):
+            raise ConfigError(
+                f"output.database: this Spark has no catalog {catalog!r}, or no database "
+                f"{self.location} in it. Define the catalog in Spark's settings and create the "
+                "database, or give a plain name."
+            )
+        own = configured or ("iceberg" if "iceberg" in kind.lower() else "delta")
+        for table in self.tables()[:1]:
+            held = provider_of(self.spark, self.name(table))
+            if held not in ("delta", "iceberg") or held != (configured or held):
+                raise ConfigError(
+                    f"output.database: {self.name(table)} is there already, as {held or 'a view'} "
+                    f"and not {own}. Change output.format, or give the evaluation another database."
+                )
+            return held
+        return own
+
+    def _after_widening(self) -> None:
+        """Replacing a view can drop its grants, so one whose columns are right is left alone."""
+        views = Views(self, SPARK, self.name, f"{self.location}.")
+        try:
+            for view in map(views.define, views.names):
+                name = self.name(view.name)
+                held = self.spark.table(name).columns if super()._exists(view.name) else None
+                if held != view.columns:
+                    self.spark.sql(view.statement(views.prefix))
+        except SPARK_ERRORS as error:
+            log.warning("The catalog of %s takes no views (%s).", self.location, cause(error))

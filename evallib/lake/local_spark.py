@@ -1,0 +1,119 @@
+"""What a Spark that evallib starts must be told, to reach a config's input and output."""
+
+import os
+import re
+from pathlib import Path
+
+from evallib.config.data import Location
+from evallib.config.root import Config
+from evallib.errors import InputError
+from evallib.inputs.lake_tables import table_format
+from evallib.lake.folder import Folder
+from evallib.lake.jars import jars_of, package_for
+from evallib.lake.opening import held_format
+from evallib.spark_defaults import conf_dir, spark_defaults, spark_home
+from evallib.storage import s3_endpoint_variable, scheme_of
+
+_EXTENSIONS = {
+    "delta": "io.delta.sql.DeltaSparkSessionExtension",
+    "iceberg": "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
+}
+_SESSION_CATALOG = "spark.sql.catalog.spark_catalog"
+_LISTS = {"spark.sql.extensions": ",", "spark.driver.extraClassPath": os.pathsep}
+
+
+def settings_for(config: Config, writing: bool) -> dict[str, str]:
+    """Nothing for local files. Whatever spark-defaults.conf sets is left as it is."""
+    places: list[Location] = [config.input, *filter(None, [config.label])]
+    output = config.output
+    paths = [place.path for place in places] + ([output.path] if output else [])
+    named = [place.format for place in places if place.table]
+    formats = {_format_of(place) for place in places if place.path}
+    if output and output.database:
+        named.append(output.format)
+    elif output and output.path:
+        formats.add(output.format or _held_format(output.path))
+    # Spark's own catalog can be Delta's or Iceberg's. Either also holds plain tables.
+    own = "iceberg" if "iceberg" in named else "delta" if named or "delta" in formats else None
+    needs = [name for name in _EXTENSIONS if name in {*formats, *named, own}]
+    spark_paths = paths if needs else paths[: len(places)]
+    if any(path and scheme_of(path) in ("s3", "s3a") for path in spark_paths):
+        needs.append("s3a")
+    if not needs:
+        return {}
+    theirs = spark_defaults()
+    settings = _jar_settings(needs, theirs) | _catalog_settings(own)
+    if named:
+        settings |= _metastore_settings(writing)
+    if "s3a" in needs:
+        settings |= _s3_settings()
+    for key, separator in _LISTS.items():
+        settings[key] = separator.join(filter(None, [theirs.pop(key, ""), settings[key]]))
+    return {key: value for key, value in settings.items() if value and key not in theirs}
+
+
+def _format_of(place: Location) -> str | None:
+    try:
+        return table_format(place)
+    except InputError:
+        return None  # opening the input says so
+
+
+def _held_format(path: str) -> str | None:
+    folder = Folder(path)
+    return held_format(folder) if folder.reachable else None
+
+
+def _jar_settings(needs: list[str], theirs: dict[str, str]) -> dict[str, str]:
+    brought = " ".join(value for key, value in theirs.items() if re.search("jars|ClassPath", key))
+    marks = {"delta": "delta-spark", "iceberg": "iceberg-spark", "s3a": "hadoop-aws"}
+    brought += " ".join(os.listdir(spark_home() / "jars"))
+    jars = [jar for n in needs if marks[n] not in brought for jar in jars_of(package_for(n))]
+    extensions = [_EXTENSIONS[need] for need in needs if need in _EXTENSIONS]
+    return {
+        "spark.driver.extraClassPath": os.pathsep.join(jars),
+        "spark.sql.extensions": ",".join(
+            name for name in extensions if name not in theirs.get("spark.sql.extensions", "")
+        ),
+    }
+
+
+def _catalog_settings(own: str | None) -> dict[str, str]:
+    if own == "iceberg":
+        return {
+            _SESSION_CATALOG: "org.apache.iceberg.spark.SparkSessionCatalog",
+            f"{_SESSION_CATALOG}.cache-enabled": "false",
+            # The metastore that Spark embeds has no tables for Hive's locks.
+            "spark.hadoop.iceberg.engine.hive.lock-enabled": "false",
+        }
+    if own == "delta":
+        return {
+            _SESSION_CATALOG: "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+            "spark.databricks.delta.snapshotPartitions": "2",  # 50 by default, meant for a cluster
+        }
+    return {}
+
+
+def _metastore_settings(writing: bool) -> dict[str, str]:
+    """The catalog that `spark-sql` would use here: hive-site.xml's, or else ./metastore_db."""
+    settings = {
+        "spark.sql.catalogImplementation": "hive",
+        "spark.driver.extraJavaOptions": f"-Dderby.stream.error.file={os.devnull}",
+    }
+    folders = [conf_dir(), Path(os.environ.get("HADOOP_CONF_DIR") or conf_dir())]
+    existing = [Path("metastore_db"), *(folder / "hive-site.xml" for folder in folders)]
+    if not writing and not any(path.exists() for path in existing):
+        memory = "jdbc:derby:memory:metastore_db;create=true"
+        settings["spark.hadoop.javax.jdo.option.ConnectionURL"] = memory
+    return settings
+
+
+def _s3_settings() -> dict[str, str]:
+    """Hadoop reads the AWS_* variables for keys, but not for the endpoint."""
+    endpoint = s3_endpoint_variable()
+    return {
+        "spark.hadoop.fs.s3.impl": "org.apache.hadoop.fs.s3a.S3AFileSystem",
+        "spark.hadoop.fs.s3a.endpoint": endpoint or "",
+        "spark.hadoop.fs.s3a.path.style.access": "true" if endpoint else "",
+        "spark.hadoop.fs.s3a.endpoint.region": os.environ.get("AWS_REGION", ""),
+    }

@@ -1,0 +1,194 @@
+"""Result tables in Delta or Iceberg, read and written by Spark: one transaction a table."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from datetime import date
+from functools import reduce
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import AnalysisException, PySparkException
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import to_arrow_schema
+from pyspark.sql.types import StructField
+
+from evallib.errors import EvallibError
+from evallib.inputs.lake_tables import cause
+from evallib.lake.base import WritableLake
+from evallib.lake.comments import comment
+from evallib.lake.folder import Folder
+from evallib.lake.readers import plain
+from evallib.sql.dialects import SPARK
+from evallib.tables import TABLES
+
+if TYPE_CHECKING:
+    import pyarrow.compute as pc
+
+    from evallib.evaluation import Evaluation
+
+SPARK_ERRORS = (PySparkException, Py4JJavaError)
+_FILE_ROWS = 500_000
+_NEEDS_MAPPING = set(" ,;{}()\n\t=")
+"""Delta takes these in a column's name only with column mapping, which older readers lack."""
+_MAPPING = (
+    "'delta.columnMapping.mode' = 'name', "
+    "'delta.minReaderVersion' = '2', 'delta.minWriterVersion' = '5'"
+)
+
+
+class SparkLake(WritableLake):
+    """The tables under a path."""
+
+    def __init__(self, spark: SparkSession, folder: Folder, format: str) -> None:
+        super().__init__(folder)
+        self.spark, self.format = spark, format
+        self._known: set[str] = set()
+        for statement in SPARK.preamble(self):
+            spark.sql(statement)
+
+    def name(self, table: str) -> str:
+        return SPARK.source(self, table)
+
+    def tables(self) -> list[str]:
+        self._known.update(t for t in TABLES if t not in self._known and self._exists(t))
+        return [table for table in TABLES if table in self._known]
+
+    def schema(self, table: str) -> pa.Schema:
+        return _arrow_schema(self.spark.table(self.name(table)))
+
+    def dates(self, table: str = "runs") -> list[date]:
+        if table not in self._known and not self._exists(table):
+            return []
+        days = self.spark.table(self.name(table)).select("as_of_date").distinct()
+        return sorted(row[0] for row in days.collect())
+
+    def read(
+        self,
+        table: str,
+        day: date,
+        columns: Sequence[str] | None = None,
+        filter: "pc.Expression | None" = None,
+    ) -> pa.Table | None:
+        if table not in self._known and not self._exists(table):
+            return None
+        frame = self._on(table, day)
+        if columns is not None and filter is None:
+            frame = frame.select(*map(SPARK.name, columns))
+        return _collect(frame, columns or frame.columns, filter)
+
+    def distinct(self, table: str, day: date, column: str) -> set[Any]:
+        return {row[0] for row in self._on(table, day).select(column).distinct().collect()}
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        try:
+            with self.folder.turn() if self.folder.reachable else nullcontext():
+                yield
+        except SPARK_ERRORS as error:
+            raise EvallibError(
+                f"output: cannot write to {self.location} ({cause(error)}). Mend that and rerun."
+            ) from error
+
+    def publish(self, evaluation: "Evaluation") -> None:
+        day, held = evaluation.layout.as_of_date, self.tables()
+        frames = {table: evaluation.frame(table) for table in evaluation.table_names}
+        # Before any rows change: a table that cannot be made or widened then spoils no date.
+        for table, frame in frames.items():
+            (self._widen if table in held else self._create)(table, frame.schema.fields)
+        self._after_widening()
+        rows = json.loads(evaluation.arrow("runs")["table_rows"][0].as_py())
+        for table in self.tables():
+            if table in frames:
+                self._replace(table, day, frames[table], rows.get(table, 0))
+            elif not self._on(table, day).isEmpty():
+                self.spark.sql(f"DELETE FROM {self.name(table)} WHERE as_of_date = DATE '{day}'")
+        if not self.folder.reachable and not self.complete_run(day):
+            raise EvallibError(f"output: another run wrote {day} at the same time. Run it again.")
+
+    def _after_widening(self) -> None:
+        """A path has no place for views."""
+
+    def _exists(self, table: str) -> bool:
+        try:
+            return self.spark.catalog.tableExists(self.name(table))
+        except AnalysisException as error:  # for a path, Delta raises in place of answering no
+            if re.search("DELTA_MISSING_DELTA_TABLE|PATH_NOT_FOUND|_DOES_NOT_EXIST", str(error)):
+                return False
+            raise
+
+    def _on(self, table: str, day: date) -> DataFrame:
+        return self.spark.table(self.name(table)).where(f"as_of_date = DATE '{day}'")
+
+    def _run_ids(self, day: date) -> dict[str, set[str]]:
+        held: dict[str, set[str]] = {table: set() for table in self.tables()}
+        each = (self._on(table, day).select(F.lit(table), "run_id") for table in held)
+        for table, run_id in reduce(DataFrame.union, each).distinct().collect():
+            held[table].add(run_id)
+        return held
+
+    def _create(self, table: str, fields: list[StructField]) -> None:
+        # A date is one partition, which Iceberg would otherwise shuffle to a single task.
+        properties = "'write.distribution-mode' = 'none'" if self.format == "iceberg" else ""
+        properties = _MAPPING if self._needs_mapping(fields) else properties
+        self.spark.sql(
+            f"CREATE TABLE IF NOT EXISTS {self.name(table)} ({_declared(fields)}) "
+            f"USING {self.format} PARTITIONED BY (as_of_date) COMMENT {SPARK.text(TABLES[table])}"
+            + (f" TBLPROPERTIES ({properties})" if properties else "")
+        )
+        self._known.add(table)
+
+    def _widen(self, table: str, fields: list[StructField]) -> None:
+        name = self.name(table)
+        held = self.spark.table(name).columns
+        if new := [field for field in fields if field.name not in held]:
+            if self._needs_mapping(new):
+                self.spark.sql(f"ALTER TABLE {name} SET TBLPROPERTIES ({_MAPPING})")
+            self.spark.sql(f"ALTER TABLE {name} ADD COLUMNS ({_declared(new)})")
+
+    def _needs_mapping(self, fields: list[StructField]) -> bool:
+        return self.format == "delta" and any(_NEEDS_MAPPING & set(f.name) for f in fields)
+
+    def _replace(self, table: str, day: date, frame: DataFrame, rows: int) -> None:
+        given = set(frame.columns)
+        columns = [
+            F.col(SPARK.name(field.name))
+            if field.name in given
+            else F.lit(None).cast(field.dataType).alias(field.name)
+            for field in self.spark.table(self.name(table)).schema
+        ]
+        writer = frame.select(*columns).coalesce(1 + rows // _FILE_ROWS).writeTo(self.name(table))
+        writer.overwrite(F.expr(f"as_of_date = DATE '{day}'"))
+
+
+def _declared(fields: list[StructField]) -> str:
+    return ", ".join(
+        f"{SPARK.name(f.name)} {f.dataType.simpleString()} COMMENT {SPARK.text(comment(f.name))}"
+        for f in fields
+    )
+
+
+def _arrow_schema(frame: DataFrame) -> pa.Schema:
+    return pa.schema((field.name, plain(field.type)) for field in to_arrow_schema(frame.schema))
+
+
+def _collect(frame: DataFrame, columns: Sequence[str], keep: "pc.Expression | None") -> pa.Table:
+    """The executors apply the filter, so only the rows that are wanted reach the driver."""
+    schema, wanted = _arrow_schema(frame), list(columns)
+
+    def pack(batches: Any) -> Any:
+        for batch in batches:
+            rows = pa.Table.from_batches([batch]).rename_columns(schema.names).cast(schema)
+            rows = (rows if keep is None else rows.filter(keep)).select(wanted)
+            packed = [part.serialize().to_pybytes() for part in rows.to_batches()]
+            yield pa.record_batch({"rows": pa.array(packed, pa.binary())})
+
+    # mapInArrow fails on a name with a dot.
+    numbered = frame.toDF(*(f"c{index}" for index in range(len(schema))))
+    shape = pa.schema(map(schema.field, wanted))
+    packed = numbered.mapInArrow(pack, "rows binary").collect()
+    batches = [pa.ipc.read_record_batch(pa.py_buffer(row[0]), shape) for row in packed]
+    return pa.Table.from_batches(batches, shape)
