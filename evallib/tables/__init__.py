@@ -16,6 +16,7 @@ TABLES = {
     "model_comparisons": "Each pair of models on the rows that both scored, with a verdict.",
     "cohort_changes": "Each cohort against its own last earlier run, with a verdict.",
     "cohort_profiles": "Score quantiles and raw sums: what later runs compare themselves with.",
+    "shareable_metrics": "cohort_metrics without the figures that could expose a person.",
     "runs": "One row for each run: what it read, what it left out, and how its gates fared.",
 }
 """Every table, in the order that a run writes them."""

@@ -79,6 +79,8 @@ _MEANINGS = {
     "has_flags": "Whether the model flags rows. If not, they all count as unflagged here.",
     "pairs_won": "The weight of positive-negative pairs in the right order; ties count half.",
     "pairs_in_doubt": "The most that binning can have moved pairs_won.",
+    "hidden": "Whether the cohort's figures are withheld, for its own privacy or another's.",
+    "adjustment_hidden": "Whether reports withhold the figures of its adjusted comparisons.",
     "status": "succeeded, or gate_failed.",
     "started_at": "When the run started.",
     "finished_at": "When its tables were ready.",

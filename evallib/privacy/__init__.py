@@ -1,0 +1,1 @@
+"""Deciding which figures a wide audience may see."""
