@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 # The versions that `make dist` ships. For a Spark 3.5 cluster: conf/constraints-spark35.txt
 PINS ?= conf/constraints.txt
+# The results that `make superset` shows.
+OUTPUT ?= lake/evaluation
 CORE_TESTS = tests/counting tests/tables tests/inputs tests/cluster/test_to_spark.py tests/test_*.py
 
 # With the default shell, macOS's make looks for commands on the PATH that it started with.
 SHELL := bash
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
-.PHONY: install demo test test-slow test-spark35 test-superset lint dist bench bench-wide simulate
+.PHONY: install demo test test-slow test-spark35 test-superset lint
+.PHONY: dist superset bench bench-wide simulate
 
 install: $(VENV)/installed
 
@@ -62,6 +65,9 @@ dist:
 		conf/launchers/python > dist/environment/python
 	chmod +x dist/environment/python
 	tar -czf dist/evallib.tar.gz -C dist/environment python packages
+
+superset: install
+	python conf/superset/pack.py '$(OUTPUT)' lake/superset
 
 bench: install
 	python -m benchmarks.standard

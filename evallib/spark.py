@@ -139,16 +139,16 @@ def explaining_bare_executors() -> Iterator[None]:
 
 def to_spark(spark: "SparkSession", table: pa.Table) -> "DataFrame":
     import pyspark
+    from pyspark.sql.pandas.types import from_arrow_schema
 
+    schema = from_arrow_schema(table.schema)  # Connect cannot find that of an empty table
     if not pyspark.__version__.startswith("3."):
-        return spark.createDataFrame(table)
+        return spark.createDataFrame(table, schema)
 
     import pandas as pd
-    from pyspark.sql.pandas.types import from_arrow_schema
 
     # Spark 3.5 takes Arrow only by way of pandas. Arrow-backed columns keep NULL apart from NaN.
     frame = table.combine_chunks().to_pandas(types_mapper=pd.ArrowDtype)
-    schema = from_arrow_schema(table.schema)
     if is_remote(spark):
         return spark.createDataFrame(frame, schema)
     # createDataFrame goes row by row unless a setting of the user's session is changed.

@@ -84,11 +84,12 @@ def test_missing_java_is_one_message(variable, config, tmp_path):
 
 @pytest.mark.parametrize(("versions", "verdict"), [(range(17), "old"), (range(22, 99), "new")])
 def test_the_wrong_java_is_one_message(versions, verdict, config):
-    installed = {
-        int(re.search(r'JAVA_VERSION="(\d+)', release.read_text())[1]): release.parent
-        for release in Path(os.environ.get("EVALLIB_JAVAS", "/usr/lib/jvm")).glob("*/release")
-    }
-    homes = [home for version, home in installed.items() if version in versions]
+    javas = Path(os.environ.get("EVALLIB_JAVAS", "/usr/lib/jvm")).glob("*/bin/java")
+    homes = [
+        java.parents[1]
+        for java in javas
+        if int(re.search(r'version "(\d+)', run(java, "-version").stderr)[1]) in versions
+    ]
     if not homes:
         pytest.skip(f"no Java that is too {verdict} is in EVALLIB_JAVAS or /usr/lib/jvm")
     done = run(BIN / "evallib", "run", config, JAVA_HOME=homes[0])
