@@ -19,7 +19,8 @@ log = logging.getLogger("evallib")
 
 class CatalogLake(SparkLake):
     def __init__(self, spark: SparkSession, database: str, format: str | None) -> None:
-        self.spark, self.location, self._known = spark, database, set()
+        self.spark, self.location = spark, database
+        self._forget()
         try:
             self.format = self._settle(format)
         except SPARK_ERRORS as error:

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from pyarrow import fs
 
 from evallib.lake.base import WritableLake
-from evallib.lake.comments import commented
+from evallib.lake.columns import commented, filler
 from evallib.tables import TABLES
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class ParquetLake(WritableLake):
         return list(self.files(table))
 
     def schema(self, table: str) -> pa.Schema:
-        return _dated(self._stored_schema(table))
+        return _dated(pa.unify_schemas(self._schemas(table)))
 
     def stamp(self, table: str) -> object:
         return [(day, info.size, info.mtime_ns) for day, info in self.files(table).items()]
@@ -94,48 +94,58 @@ class ParquetLake(WritableLake):
         day, held = evaluation.layout.as_of_date, self.tables()
         moves: dict[str, str] = {}
         for table in TABLES:
-            before = self._stored_schema(table) if table in held else None
+            before = self._schemas(table) if table in held else []
             if table in evaluation.table_names:
                 # The folder's name gives the date; pandas refuses a file that holds it too.
                 parts: Iterable[pa.Table] = (p.drop_columns(_DATE) for p in evaluation.parts(table))
-            elif before is not None and day in self.files(table):
-                parts = [before.empty_table()]
+            elif before and day in self.files(table):
+                parts = [before[0].empty_table()]
             else:
                 continue
-            staged = self.folder.stage()
-            schema = self._write(staged, parts)
-            if before is not None and set(schema.names) != set(before.names):
-                moves[f"{table}/{_ALL_COLUMNS}"] = summary = self.folder.stage()
-                self._write(summary, [pa.unify_schemas([before, schema]).empty_table()])
-            moves[_file(table, day)] = staged
+            moves[_file(table, day)] = staged = self.folder.stage()
+            schema = self._write(staged, parts, before)
+            if any(len(schema) > len(earlier) for earlier in before):
+                moves[f"{table}/{_ALL_COLUMNS}"] = staged = self.folder.stage()
+                self._write(staged, [schema.empty_table()], [])
         for target, staged in moves.items():
             self.folder.replace(staged, target)
 
-    def _stored_schema(self, table: str) -> pa.Schema:
-        """Every date has the same columns, until a run with others leaves the list of them all."""
+    def _schemas(self, table: str) -> list[pa.Schema]:
+        """Every date has the same columns, until a run with more leaves the list of them all."""
+
+        def of(relative: str) -> pa.Schema:
+            with self._open(relative) as file:
+                return pq.ParquetFile(file).schema_arrow
+
         try:
-            file = self._open(f"{table}/{_ALL_COLUMNS}")
+            return [of(f"{table}/{_ALL_COLUMNS}")]
         except FileNotFoundError:
-            file = self._open(_file(table, self.dates(table)[-1]))
-        with file:
-            return pq.ParquetFile(file).schema_arrow
+            dates = self.dates(table)  # both ends, in case that run was killed before its list
+            return [of(_file(table, day)) for day in sorted({dates[0], dates[-1]}, reverse=True)]
 
     def _open(self, relative: str) -> pa.NativeFile:
         return self.folder.filesystem.open_input_file(self.folder.path(relative))
 
-    def _write(self, path: str, parts: Iterable[pa.Table]) -> pa.Schema:
+    def _write(self, path: str, parts: Iterable[pa.Table], before: list[pa.Schema]) -> pa.Schema:
         rest = iter(parts)
         held = [next(rest)]
-        schema = commented(held[0].schema)
+        schema = commented(pa.unify_schemas([held[0].schema, *before]))
         texts = [field.name for field in schema if field.type == pa.string()]
         with pq.ParquetWriter(path, schema, self.folder.filesystem, use_dictionary=texts) as writer:
             for part in rest:
                 if sum(map(len, held)) >= _GROUP_ROWS:
-                    writer.write_table(pa.concat_tables(held))
+                    writer.write_table(_widened(held, schema))
                     held = []
                 held.append(part)
-            writer.write_table(pa.concat_tables(held))
+            writer.write_table(_widened(held, schema))
         return schema
+
+
+def _widened(parts: list[pa.Table], schema: pa.Schema) -> pa.Table:
+    rows = pa.concat_tables(parts)
+    for field in list(schema)[rows.num_columns :]:
+        rows = rows.append_column(field, pa.repeat(pa.scalar(filler(field), field.type), len(rows)))
+    return rows
 
 
 def _file(table: str, day: date) -> str:

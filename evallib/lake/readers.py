@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallib.lake.base import Lake
+from evallib.lake.columns import plain
 from evallib.lake.folder import Folder
 from evallib.storage import iceberg_versions, s3_endpoint_variable
 from evallib.tables import TABLES
@@ -61,13 +62,6 @@ class _Reader(Lake):
 
     def scan(self, table: str) -> Any:
         return _Stream(self.schema(table), lambda: self._batches(table))
-
-
-def plain(kind: pa.DataType) -> pa.DataType:
-    """The type that a Parquet output gives for the same column."""
-    if kind in (pa.large_string(), pa.string_view()):
-        return pa.string()
-    return pa.timestamp("us", "UTC") if pa.types.is_timestamp(kind) else kind
 
 
 class _Stream:

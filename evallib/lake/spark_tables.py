@@ -13,15 +13,14 @@ from py4j.protocol import Py4JJavaError
 from pyspark.errors import AnalysisException, PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
-from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructField
 
 from evallib.errors import EvallibError
 from evallib.inputs.lake_tables import cause
 from evallib.lake.base import WritableLake
-from evallib.lake.comments import comment
+from evallib.lake.columns import comment, filler
 from evallib.lake.folder import Folder
-from evallib.lake.readers import plain
+from evallib.lake.spark_reads import KEPT_ROWS, Reads, arrow_schema
 from evallib.sql.dialects import SPARK
 from evallib.tables import TABLES
 
@@ -46,7 +45,7 @@ class SparkLake(WritableLake):
     def __init__(self, spark: SparkSession, folder: Folder, format: str) -> None:
         super().__init__(folder)
         self.spark, self.format = spark, format
-        self._known: set[str] = set()
+        self._forget()
         for statement in SPARK.preamble(self):
             spark.sql(statement)
 
@@ -54,17 +53,17 @@ class SparkLake(WritableLake):
         return SPARK.source(self, table)
 
     def tables(self) -> list[str]:
-        self._known.update(t for t in TABLES if t not in self._known and self._exists(t))
-        return [table for table in TABLES if table in self._known]
+        return [table for table in TABLES if self._has(table)]
 
     def schema(self, table: str) -> pa.Schema:
-        return _arrow_schema(self.spark.table(self.name(table)))
+        return arrow_schema(self._on(table))
 
     def dates(self, table: str = "runs") -> list[date]:
-        if table not in self._known and not self._exists(table):
+        if not self._has(table):
             return []
-        days = self.spark.table(self.name(table)).select("as_of_date").distinct()
-        return sorted(row[0] for row in days.collect())
+        if table == "runs":
+            return sorted({*self._reads.whole(table)["as_of_date"].to_pylist(), *self._written})
+        return sorted(row[0] for row in self._on(table).select("as_of_date").distinct().collect())
 
     def read(
         self,
@@ -73,25 +72,30 @@ class SparkLake(WritableLake):
         columns: Sequence[str] | None = None,
         filter: "pc.Expression | None" = None,
     ) -> pa.Table | None:
-        if table not in self._known and not self._exists(table):
+        if not (self._has(table) and self._has("runs")):
             return None
-        frame = self._on(table, day)
-        if columns is not None and filter is None:
-            frame = frame.select(*map(SPARK.name, columns))
-        return _collect(frame, columns or frame.columns, filter)
+        return self._reads.read(table, day, columns, filter)
 
     def distinct(self, table: str, day: date, column: str) -> set[Any]:
+        if table == "runs":
+            return super().distinct(table, day, column)
         return {row[0] for row in self._on(table, day).select(column).distinct().collect()}
+
+    def complete_run(self, day: date) -> dict[str, Any] | None:
+        return self.run(day) if day in self._written else super().complete_run(day)
 
     @contextmanager
     def turn(self) -> Iterator[None]:
         try:
             with self.folder.turn() if self.folder.reachable else nullcontext():
+                self._forget()
                 yield
         except SPARK_ERRORS as error:
             raise EvallibError(
                 f"output: cannot write to {self.location} ({cause(error)}). Mend that and rerun."
             ) from error
+        finally:
+            self._forget()
 
     def publish(self, evaluation: "Evaluation") -> None:
         day, held = evaluation.layout.as_of_date, self.tables()
@@ -100,14 +104,33 @@ class SparkLake(WritableLake):
         for table, frame in frames.items():
             (self._widen if table in held else self._create)(table, frame.schema.fields)
         self._after_widening()
-        rows = json.loads(evaluation.arrow("runs")["table_rows"][0].as_py())
+        run = evaluation.arrow("runs")
+        rows = json.loads(run["table_rows"][0].as_py())
         for table in self.tables():
             if table in frames:
                 self._replace(table, day, frames[table], rows.get(table, 0))
             elif not self._on(table, day).isEmpty():
                 self.spark.sql(f"DELETE FROM {self.name(table)} WHERE as_of_date = DATE '{day}'")
-        if not self.folder.reachable and not self.complete_run(day):
-            raise EvallibError(f"output: another run wrote {day} at the same time. Run it again.")
+        if not self.folder.reachable:  # so there were no turns
+            self._forget()
+            if not self.complete_run(day):
+                raise EvallibError(f"output: another run wrote {day} meanwhile. Run it again.")
+            return
+        self._written.add(day)
+        for table in TABLES:
+            if rows.get(table, 0) <= KEPT_ROWS and table in frames:
+                self._reads.keep(table, day, evaluation.arrow(table))
+
+    def _forget(self) -> None:
+        """What is remembered of the tables holds for no longer than a turn, or the time between."""
+        self._reads = Reads(self._on)
+        self._written: set[date] = set()
+        self._present: dict[str, bool] = {}
+
+    def _has(self, table: str) -> bool:
+        if table not in self._present:
+            self._present[table] = self._exists(table)
+        return self._present[table]
 
     def _after_widening(self) -> None:
         """A path has no place for views."""
@@ -120,13 +143,14 @@ class SparkLake(WritableLake):
                 return False
             raise
 
-    def _on(self, table: str, day: date) -> DataFrame:
-        return self.spark.table(self.name(table)).where(f"as_of_date = DATE '{day}'")
+    def _on(self, table: str, day: date | None = None) -> DataFrame:
+        frame = self.spark.table(self.name(table))
+        return frame.where(f"as_of_date = DATE '{day}'") if day else frame
 
     def _run_ids(self, day: date) -> dict[str, set[str]]:
         held: dict[str, set[str]] = {table: set() for table in self.tables()}
         each = (self._on(table, day).select(F.lit(table), "run_id") for table in held)
-        for table, run_id in reduce(DataFrame.union, each).distinct().collect():
+        for table, run_id in reduce(lambda a, b: a.union(b), each).distinct().collect():
             held[table].add(run_id)
         return held
 
@@ -139,7 +163,7 @@ class SparkLake(WritableLake):
             f"USING {self.format} PARTITIONED BY (as_of_date) COMMENT {SPARK.text(TABLES[table])}"
             + (f" TBLPROPERTIES ({properties})" if properties else "")
         )
-        self._known.add(table)
+        self._present[table] = True
 
     def _widen(self, table: str, fields: list[StructField]) -> None:
         name = self.name(table)
@@ -153,12 +177,12 @@ class SparkLake(WritableLake):
         return self.format == "delta" and any(_NEEDS_MAPPING & set(f.name) for f in fields)
 
     def _replace(self, table: str, day: date, frame: DataFrame, rows: int) -> None:
-        given = set(frame.columns)
+        given, target = set(frame.columns), self._on(table)
         columns = [
             F.col(SPARK.name(field.name))
             if field.name in given
-            else F.lit(None).cast(field.dataType).alias(field.name)
-            for field in self.spark.table(self.name(table)).schema
+            else F.lit(filler(field)).cast(kind.dataType).alias(field.name)
+            for field, kind in zip(arrow_schema(target), target.schema, strict=True)
         ]
         writer = frame.select(*columns).coalesce(1 + rows // _FILE_ROWS).writeTo(self.name(table))
         writer.overwrite(F.expr(f"as_of_date = DATE '{day}'"))
@@ -169,26 +193,3 @@ def _declared(fields: list[StructField]) -> str:
         f"{SPARK.name(f.name)} {f.dataType.simpleString()} COMMENT {SPARK.text(comment(f.name))}"
         for f in fields
     )
-
-
-def _arrow_schema(frame: DataFrame) -> pa.Schema:
-    return pa.schema((field.name, plain(field.type)) for field in to_arrow_schema(frame.schema))
-
-
-def _collect(frame: DataFrame, columns: Sequence[str], keep: "pc.Expression | None") -> pa.Table:
-    """The executors apply the filter, so only the rows that are wanted reach the driver."""
-    schema, wanted = _arrow_schema(frame), list(columns)
-
-    def pack(batches: Any) -> Any:
-        for batch in batches:
-            rows = pa.Table.from_batches([batch]).rename_columns(schema.names).cast(schema)
-            rows = (rows if keep is None else rows.filter(keep)).select(wanted)
-            packed = [part.serialize().to_pybytes() for part in rows.to_batches()]
-            yield pa.record_batch({"rows": pa.array(packed, pa.binary())})
-
-    # mapInArrow fails on a name with a dot.
-    numbered = frame.toDF(*(f"c{index}" for index in range(len(schema))))
-    shape = pa.schema(map(schema.field, wanted))
-    packed = numbered.mapInArrow(pack, "rows binary").collect()
-    batches = [pa.ipc.read_record_batch(pa.py_buffer(row[0]), shape) for row in packed]
-    return pa.Table.from_batches(batches, shape)

@@ -4,14 +4,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
-import pyarrow as pa
-
 from evallib.lake.base import Lake
+from evallib.lake.columns import ALL, is_dimension
 from evallib.sql.dialects import Dialect
-from evallib.tables.glossary import meaning
 
 _METRICS, _COMPARISONS = "cohort_metrics", "cohort_comparisons"
-_ALL = "'(all)'"
+_ALL = f"'{ALL}'"
 _LATEST = "t.as_of_date = (SELECT max(as_of_date) FROM {runs})"
 
 
@@ -89,7 +87,7 @@ class Views:
         """Each column's expression, with every date's dimensions after the cohort's ids."""
         stored, quote = self.schema(table).names, self.dialect.name
         fields = self.schema(_METRICS if _METRICS in self.tables else table)
-        dimensions = [f.name for f in fields if _is_text(f.type) and not meaning(f.name)]
+        dimensions = [f.name for f in fields if is_dimension(f)]
         selected = {}
         for column in (column for column in stored if column not in dimensions):
             selected[column] = f"t.{quote(column)}"
@@ -97,10 +95,6 @@ class Views:
                 held = f"coalesce(t.{quote(dimension)}, {_ALL})" if dimension in stored else _ALL
                 selected[dimension] = f"{held} AS {quote(dimension)}"
         return selected | {c: f"t.{quote(c)}" for c in stored if c not in selected}
-
-
-def _is_text(kind: pa.DataType) -> bool:
-    return kind in (pa.string(), pa.large_string(), pa.string_view())
 
 
 def script(lake: Lake, dialect: Dialect) -> list[str]:
