@@ -13,11 +13,10 @@ def run(arguments: Namespace) -> int:
     from evallib import job
     from evallib.config.load import load_config
     from evallib.config.root import level_name
-    from evallib.spark import get_session
 
     config = load_config(arguments.config, arguments.set)
     job.open_output(config)
-    spark = get_session()
+    spark = job.session(config)
 
     from evallib.inputs.opening import check_input
 

@@ -110,7 +110,7 @@ def _is_plain(kind: pa.DataType) -> bool:
 
 
 def is_cluster(spark: SparkSession) -> bool:
-    return session.is_remote(spark) or not spark.sparkContext.master.startswith("local")
+    return session.is_remote(spark) or not str(spark.sparkContext.master).startswith("local")
 
 
 def spark_only_frame(spark: SparkSession, location: Location) -> DataFrame | None:

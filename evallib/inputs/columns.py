@@ -1,6 +1,7 @@
 """Which columns a run reads, and finding each among the input's own names."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -31,6 +32,8 @@ class Wanted:
     name: str
     sql: str | None = None
     banded: bool = False
+    names_cohorts: bool = False
+    """Of a key or an entity column: whether `NA` in it is a name, and not a missing id."""
 
     @property
     def numeric(self) -> bool:
@@ -83,12 +86,20 @@ def input_columns(config: Config) -> list[Wanted]:
 
 def key_columns(config: Config) -> list[Wanted]:
     names = config.label.join_on if config.label else ()
-    return [Wanted(f"key_{at}", "key", "label.join_on", name) for at, name in enumerate(names)]
+    return _ids(config, "key", "label.join_on", names)
 
 
 def entity_columns(config: Config) -> list[Wanted]:
     names = () if config.input.repeats == "keep" else config.input.entity
-    return [Wanted(f"entity_{at}", "entity", "input.entity", name) for at, name in enumerate(names)]
+    return _ids(config, "entity", "input.entity", names)
+
+
+def _ids(config: Config, role: Role, setting: str, names: Sequence[str]) -> list[Wanted]:
+    dimensions = {folded(source.column or "") for source in config.read_dimensions.values()}
+    return [
+        Wanted(f"{role}_{at}", role, setting, name, names_cohorts=folded(name) in dimensions)
+        for at, name in enumerate(names)
+    ]
 
 
 def refuse_entity_levels(config: Config) -> None:
@@ -123,7 +134,7 @@ def dimension_alias(index: int) -> str:
 
 
 def folded(name: str) -> str:
-    return " ".join(name.lstrip("\ufeff").split()).casefold()
+    return " ".join(unicodedata.normalize("NFC", name).lstrip("\ufeff").split()).casefold()
 
 
 def matching(name: str, names: Sequence[str]) -> list[str]:

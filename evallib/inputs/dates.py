@@ -19,9 +19,14 @@ from evallib.window import Window
 
 WALL_CLOCK, INSTANT = pa.timestamp("us"), pa.timestamp("us", "UTC")
 ISO_DAY = r"^\d{4}-\d\d-\d\d"
+DATE_LIKE = r"^(\d{4}\D\d\d?\D\d|\d\d?\W\w+\W\d{4}\b|[A-Za-z]{3,9}\.? \d\d?,? \d{4}\b)"
 SLACK = timedelta(2)
 """How far an offset can move a time from the day that is written in it."""
 _MOST_SPELLINGS = 12
+
+
+class OpenOrder(InputError):
+    """Dates in which either number could be the month."""
 
 
 @dataclass(frozen=True)
@@ -119,7 +124,7 @@ class Calendar:
             part = min(readings, key=lambda times: times.null_count, default=parts[0])
             rivals = [x for x in readings if x.null_count < len(x) and not x.equals(part)]
             if rivals and (doubt := _doubt(text, part, rivals[0])):
-                raise InputError(
+                raise OpenOrder(
                     f"{where} holds {doubt!r}, where the day may come before the month or after "
                     'it. Set input.date_format to "%d/%m/%Y" or "%m/%d/%Y", followed by the '
                     "time's format if there is one."
@@ -127,8 +132,8 @@ class Calendar:
             settling = pattern and len(parts) == 1
             if (part.null_count == len(part) and not settling) or len(parts) > _MOST_SPELLINGS:
                 raise InputError(
-                    f"{where} holds {value!r}, which cannot be read as a date. Correct it, or say "
-                    'how dates are written with input.date_format, as in "%d/%m/%y" or epoch_millis.'
+                    f"{where} holds {value!r}, which cannot be read as a date. Correct it, or give "
+                    'the way dates are written in input.date_format, as in "%d/%m/%y".'
                 )
             parts.append(part)
             rest = pc.if_else(part.is_null(), rest, None)

@@ -1,5 +1,6 @@
 """Rows that come through Spark, which selects and filters them and decides no meaning."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta, timezone
@@ -72,20 +73,26 @@ def frame_feed(
     return raw.then(lambda tables: map(tidy, tables))
 
 
-def collect(frame: DataFrame, config: Config, most: int | None) -> pa.Table:
-    """The first rows of a frame, or all of them."""
+@contextmanager
+def explaining_sql(config: Config) -> Iterator[None]:
+    """Turn a failure of the config's SQL on some row, such as a bad cast, into one message."""
     try:
-        if most is None and hasattr(DataFrame, "toArrow"):
-            return frame.toArrow()
-        rows = frame.collect() if most is None else frame.take(most)
+        yield
     except (PySparkException, Py4JJavaError) as error:
         # SQLSTATE class 22 is that of data that an expression cannot take.
-        failing = "SQLSTATE: 22" in str(error) or "spark.sql.ansi.enabled" in str(error)
-        if not (failing and sql_of(config)):
+        reason = re.search(r"\[[A-Z_.]+\] .*(SQLSTATE: 22|spark\.sql\.ansi\.enabled).*", str(error))
+        if not (reason and sql_of(config)):
             raise
-        raise ConfigError(
-            f"{' or '.join(sql_of(config))}: the SQL fails on some rows. {cause(error)}."
-        ) from None
+        settings = " or ".join(sql_of(config))
+        said = reason[0].partition(" SQLSTATE")[0]
+        raise ConfigError(f"{settings}: the SQL fails on some rows. {said}") from None
+
+
+def collect(frame: DataFrame, most: int | None) -> pa.Table:
+    """The first rows of a frame, or all of them."""
+    if most is None and hasattr(DataFrame, "toArrow"):
+        return frame.toArrow()
+    rows = frame.collect() if most is None else frame.take(most)
     table = {}
     for index, field in enumerate(frame.schema):
         cells = [row[index] for row in rows]

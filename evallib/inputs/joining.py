@@ -9,8 +9,10 @@ from pyspark.sql import types as T
 from evallib.errors import InputError, quoted
 from evallib.inputs.columns import LABEL, Wanted
 from evallib.inputs.labels import BETWEEN, KEY
+from evallib.inputs.values import NOTHING, WHOLE_FLOAT
 
 _TIMES = (T.DateType, T.TimestampType, T.TimestampNTZType)
+_KEYS_SEEN = 2000
 
 
 class Join:
@@ -38,8 +40,33 @@ class Join:
             raise InputError(
                 f"label.join_on: no row of the input finds a label by "
                 f"{quoted(key.name for key in self.keys)}. The input has keys such as {shown[0]}, "
-                f"and the labels have {shown[1] or 'no rows'}. Write them alike, or check the table."
+                f"and the labels have {shown[1] or 'no rows'}. Write them alike."
             )
+
+    def require_same_padding(self, rows: DataFrame) -> None:
+        """A spreadsheet drops the zeros of 042 and leaves 142, so that most keys still match."""
+        texts = [
+            key
+            for key, kinds in zip(self.keys, self.kinds, strict=True)
+            if all(isinstance(kind, T.StringType) for kind in kinds)
+        ]
+        frames = (self._keyed(rows, 0), self.labels)
+        heads = [x.select(self.aliases).take(_KEYS_SEEN) for x in frames] if texts else []
+        for key in texts:
+            sides = [
+                [x for row in head if (x := row[key.alias]) and x.isdecimal()] for head in heads
+            ]
+            for one, other in (sides, sides[::-1]):
+                padded, short = (
+                    max(filter(_is_padded, one), default=""),
+                    min(other, key=len, default=""),
+                )
+                uniform = len(set(map(len, one))) == 1 and not any(map(_is_padded, other))
+                if uniform and 0 < len(short) < len(padded):
+                    raise InputError(
+                        f"{key} holds ids such as {padded!r} in one table and {short!r} in the "
+                        "other, which may have lost its leading zeros. Write them alike."
+                    )
 
     def _keyed(self, frame: DataFrame, side: int) -> DataFrame:
         return frame.withColumns(
@@ -50,6 +77,10 @@ class Join:
         )
 
 
+def _is_padded(digits: str) -> bool:
+    return len(digits) > 1 and digits.startswith("0")
+
+
 def _comparable(key: Wanted, own: T.DataType, other: T.DataType) -> Column:
     """Text is compared as text, unless the other side holds numbers or dates."""
     column, both = F.col(key.alias), (own, other)
@@ -57,7 +88,7 @@ def _comparable(key: Wanted, own: T.DataType, other: T.DataType) -> Column:
         return column
     if all(isinstance(kind, T.IntegralType) for kind in both):
         return column.cast("long")
-    text = trimmed(column)
+    text = id_text(key)
     if any(isinstance(kind, _TIMES) for kind in both):
         if not all(isinstance(kind, (T.StringType, *_TIMES)) for kind in both):
             raise InputError(
@@ -72,7 +103,8 @@ def _comparable(key: Wanted, own: T.DataType, other: T.DataType) -> Column:
     return text
 
 
-def trimmed(column: Column) -> Column:
-    """As text without the spaces round it, or null if nothing is left."""
-    text = F.regexp_replace(column.cast("string"), r"^[\s\p{Z}]+|[\s\p{Z}]+$", "")
-    return F.when(text != "", text)
+def id_text(key: Wanted) -> Column:
+    """A key or an entity as text, or null where it is missing."""
+    text = F.regexp_replace(F.col(key.alias).cast("string"), r"^[\s\p{Z}]+|[\s\p{Z}]+$", "")
+    gaps = [""] if key.names_cohorts else list(NOTHING)
+    return F.when(~F.lower(text).isin(gaps), F.regexp_replace(text, WHOLE_FLOAT, "$1"))

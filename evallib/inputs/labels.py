@@ -8,7 +8,7 @@ from evallib.coded import Coded
 from evallib.errors import InputError, quoted
 from evallib.inputs.cells import replaced
 from evallib.inputs.columns import LABEL
-from evallib.inputs.values import UNKNOWN, Answers, spelling
+from evallib.inputs.values import NO, UNKNOWN, Answers, spelling
 
 KEY = "key"
 BETWEEN = "\x1f"
@@ -28,7 +28,7 @@ def settle_labels(table: pa.Table, answers: Answers) -> pa.Table:
                     f"{answers.where} gives conflicting labels ({quoted(known)}) for the same "
                     f"label.join_on: {quoted(keys)}. Correct them, or join on more columns."
                 )
-            if len(known) > 1 and meanings[meanings != UNKNOWN][0] == 0:
+            if len(known) > 1 and meanings[meanings != UNKNOWN][0] == NO:
                 answers.check({spelling(text) for text in known})
             settled.append(known[0] if known else None)
         table = replaced(table, LABEL, pa.array(settled, pa.string()).take(coded.codes))

@@ -17,7 +17,7 @@ class Ledger:
     noes: dict[str, set[str]] = field(default_factory=dict)
     """The spellings taken for no in each column of answers."""
     yeses: set[str] = field(default_factory=set)
-    """The predictions with borrowed spellings that have said yes."""
+    """The predictions that have said yes."""
     problems: set[str] = field(default_factory=set)
 
     @property

@@ -97,17 +97,15 @@ def _source(opener: Opener, config: Config, data: Any) -> Source:
 def _from_spark(
     opener: Opener, config: Config, source: Source, data: Any
 ) -> tuple[Feed, Callable[[], "DataFrame"]]:
-    from pyspark.sql import functions as F
-
     from evallib.inputs import frames
-    from evallib.inputs.joining import Join, trimmed
+    from evallib.inputs.joining import Join, id_text
 
     assert source.frame is not None
     columns, keys = named.input_columns(config), named.key_columns(config)
-    entity = [column.alias for column in named.entity_columns(config)]
+    entity = {column.alias: id_text(column) for column in named.entity_columns(config)}
     rows = frames.select(source.frame, columns, "the input", config.input.where)
     rows = frames.near_window(rows, opener.calendar)
-    rows = rows.withColumns({x: trimmed(F.col(x)) for x in entity}) if entity else rows
+    rows = rows.withColumns(entity) if entity else rows
     most = None if source.small else feed.SAMPLE_ROWS + 1
     head, version, join = rows, source.version, None
     if config.label and keys:
@@ -115,10 +113,13 @@ def _from_spark(
         labels = opener.open(config.label, "label", wanted, set())
         assert labels.frame is not None
         join = Join(rows, frames.select(labels.frame, wanted, "the table of labels"), keys)
+        with frames.explaining_sql(config):
+            join.require_same_padding(rows)
         # Cutting before the join spares a shuffle of the whole input for a sample's sake.
         rows, head = join.labelled(rows), join.labelled(rows.limit(most) if most else rows)
         version = "; labels: ".join(x or "unversioned" for x in (version, labels.version))
-    sample = frames.collect(head, config, most)
+    with frames.explaining_sql(config):
+        sample = frames.collect(head, most)
     if join and len(sample) == sample[LABEL].null_count > 0 and not opener.peek:
         _require_a_match(join, opener, config, data)
     complete = most is None or len(sample) < most

@@ -12,7 +12,7 @@ from evallib.errors import InputError, quoted
 from evallib.inputs import values
 from evallib.inputs.cells import replaced
 from evallib.inputs.columns import DATE, ORDER, SKIP, Wanted
-from evallib.inputs.dates import Calendar
+from evallib.inputs.dates import DATE_LIKE, Calendar
 from evallib.stats.arrays import Array
 
 
@@ -38,7 +38,7 @@ class Repeats:
         tables = list(filter(len, given))
         if not tables:
             return
-        keys = [_text(tables, column.alias) for column in self.entity]
+        keys = [_ids(tables, column) for column in self.entity]
         skips = [
             x[SKIP] if SKIP in x.column_names else pa.nulls(len(x), pa.string()) for x in tables
         ]
@@ -78,7 +78,7 @@ class Repeats:
         where = f"input.order_by (column {source.order_by!r})"
         dated = pa.types.is_temporal(cells.type)
         if values.is_text(cells.type):
-            dated = pc.any(pc.match_substring_regex(values.filled(cells), r"\d\D+\d+\D+\d")).as_py()
+            dated = pc.any(pc.match_substring_regex(values.filled(cells), DATE_LIKE)).as_py()
         if dated:
             ticks = self.calendar.instants(self.calendar.times(cells, where)).cast(pa.int64())
             numbers = ticks.cast(pa.float64(), safe=False).to_numpy()
@@ -93,6 +93,14 @@ class Repeats:
             f"rows, such as {quoted(examples)}. Set input.repeats to latest or first to evaluate "
             "one row of each, or to keep if the rows are independent."
         )
+
+
+def _ids(tables: list[pa.Table], column: Wanted) -> Coded:
+    coded = _text(tables, column.alias)
+    text = pc.replace_substring_regex(coded.values, values.WHOLE_FLOAT, r"\1")
+    return coded.respell(
+        text if column.names_cohorts else values.filled(text).fill_null(values.MISSING)
+    )
 
 
 def _text(tables: list[pa.Table], name: str) -> Coded:

@@ -39,11 +39,12 @@ class Rows:
         first = parts[0]
         if len(parts) == 1:
             return first
+        weights = [part.weight for part in parts if part.weight is not None]
         return cls(
             {name: Coded.concat([p.dimensions[name] for p in parts]) for name in first.dimensions},
             np.concatenate([p.label for p in parts]),
             {name: np.concatenate([p.scores[name] for p in parts]) for name in first.scores},
-            None if first.weight is None else np.concatenate([p.weight for p in parts]),  # type: ignore[arg-type]
+            np.concatenate(weights) if weights else None,
         )
 
 
@@ -76,12 +77,8 @@ class Decoder:
         for alias, noes in ledger.noes.items():
             answers = self.answers[alias]
             answers.check(noes)
-            if answers.borrowed and alias not in ledger.yeses:
-                # A column of nothing but 1 must not pass for one that never says "diabetic".
-                labels = ledger.noes.get(LABEL, set())
-                foreign = noes - labels - answers.declared
-                if foreign and (labels or foreign & {"0", "1"}):
-                    raise answers.unlike_the_label(foreign)
+            if alias != LABEL and alias not in ledger.yeses:
+                answers.check_never_yes(noes, ledger.noes.get(LABEL, set()))
 
     def _decode_all(self, tables: list[pa.Table], ledger: Ledger) -> Rows:
         alike = groupby(tables, lambda table: table.schema)  # files may differ in their types
@@ -125,7 +122,7 @@ class Decoder:
     def _answer(self, table: pa.Table, alias: str, ledger: Ledger) -> Array:
         meanings, noes = self.answers[alias].read(table[alias])
         ledger.noes.setdefault(alias, set()).update(noes)
-        if self.answers[alias].borrowed and (meanings == values.YES).any():
+        if alias != LABEL and (meanings == values.YES).any():
             ledger.yeses.add(alias)
         return meanings
 

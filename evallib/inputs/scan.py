@@ -15,6 +15,7 @@ from evallib.inputs.dates import Calendar
 from evallib.inputs.files import File, Share, divide, share_reader
 from evallib.inputs.formats import Opened, Place, open_file
 from evallib.inputs.formats.parquet import ParquetFile
+from evallib.progress import log
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -67,10 +68,14 @@ class Scan:
 
     def checked(self, files: list[File], words: set[str]) -> "Scan":
         """Require each column of some file, and add those that the words of SQL may name."""
-        fields = [field for x in self.open_all(_spread(files)) for field in fields_of(x)]
+        sampled = self.open_all(spread(files))
+        for encoding in {x.guessed_encoding for x in sampled} - {None}:
+            advice = f"If names look wrong, set {self.place.section}.encoding."
+            log.warning("Reading %s as %s. %s", self.place.location.path, encoding, advice)
+        fields = [field for opened in sampled for field in fields_of(opened)]
         for column in self.columns:
             if not any(find_path(column, [field]) for field in fields):
-                others = self.open_all(_spread(files, FOOTERS_ON_DRIVER // 10))
+                others = self.open_all(spread(files, FOOTERS_ON_DRIVER // 10))
                 fields += [field for opened in others for field in fields_of(opened)]
             if not any(find_path(column, [field]) for field in fields):
                 raise not_found(column, fields, self.place.location.path or "the input")
@@ -109,7 +114,7 @@ class Scan:
         """With `peek`, the first rows of a few files stand for the input."""
         columnar = self.format in ("parquet", "orc")
         pruning = self.format == "parquet" and self.dated and len(files) <= FOOTERS_ON_DRIVER
-        opened = self.open_all(files if pruning or len(files) <= _DRIVER_FILES else _spread(files))
+        opened = self.open_all(files if pruning or len(files) <= _DRIVER_FILES else spread(files))
         if pruning:
             opened = [x for x in opened if x.rows]
             files = [x.file for x in opened]
@@ -120,7 +125,7 @@ class Scan:
             small and len(files) <= _DRIVER_FILES * (8 if pruning else 1) and not peek
         ):
             return feed.in_hand([x for f in files for x in self.read(Share.whole(f))])
-        sampled = _spread(files)
+        sampled = spread(files)
         each = max(feed.SAMPLE_ROWS // len(sampled), 1)
         heads = (next(self.read(Share.whole(file), each), None) for file in sampled)
         sample = [head.slice(0, each) for head in heads if head is not None]
@@ -147,7 +152,7 @@ def sql_columns(fields: Sequence[pa.Field], words: set[str]) -> list[Wanted]:
     return [Wanted(f"sql_{at}", "sql", "SQL", name) for at, name in enumerate(names.values())]
 
 
-def _spread(files: list[File], most: int = _SAMPLED_FILES) -> list[File]:
+def spread(files: list[File], most: int = _SAMPLED_FILES) -> list[File]:
     """A few files, the first and the last among them."""
     count = min(len(files), most)
     return [files[at * (len(files) - 1) // max(count - 1, 1)] for at in range(count)]

@@ -95,7 +95,7 @@ class Opener:
 
         # On a cluster a plain path may be on HDFS, and with Connect on the server.
         hopeful = isinstance(error, Unreachable) or is_cluster(self.spark)
-        if hopeful or scheme_of(location.path or "") == "hdfs":
-            if (frame := spark_only_frame(self.spark, location)) is not None:
-                return self._of_frame(frame, None)
+        hopeful |= scheme_of(location.path or "") == "hdfs"
+        if hopeful and (frame := spark_only_frame(self.spark, location)) is not None:
+            return self._of_frame(frame, None)
         raise error

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from evallib.errors import InputError
 from evallib.inputs import values
 from evallib.inputs.cells import undictionaried
-from evallib.inputs.dates import INSTANT, WALL_CLOCK, Calendar
+from evallib.inputs.dates import DATE_LIKE, INSTANT, WALL_CLOCK, Calendar, OpenOrder
 from evallib.inputs.decimals import Decimals
 from evallib.inputs.scan import UNTYPED
 
@@ -18,7 +18,6 @@ Kinds = dict[str, pa.DataType]
 
 _CODE = r"^[-+]?(0\d|\d{19,}$)"
 """Digits that would not survive as a number."""
-_DATE = r"^(\d{4}\D\d\d?\D\d|\d\d?\W\w+\W\d{4}\b|[A-Za-z]{3,9}\.? \d\d?,? \d{4}\b)"
 
 
 def kinds_in(tables: Iterator[pa.Table], calendar: Calendar) -> Kinds:
@@ -75,12 +74,12 @@ def _from_distinct(
         return pa.chunked_array([pa.nulls(len(text))])
     if _all(text, "(?i)^(true|false)$"):
         return pc.equal(pc.utf8_lower(text), "true")
-    if _all(text, _DATE):
+    if _all(text, DATE_LIKE):
         try:
             times = calendar.times(text, "A column that the SQL names")
-        except InputError as error:
-            if "before the month" in str(error):
-                raise
+        except OpenOrder:
+            raise
+        except InputError:
             return cells
         midnight = not times.type.tz and not pc.any(pc.match_substring(text, ":")).as_py()
         return times.cast(pa.date32()) if midnight else times

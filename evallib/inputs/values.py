@@ -17,7 +17,9 @@ from evallib.stats.arrays import Array
 MISSING = "(missing)"
 NO, YES, UNKNOWN = 0, 1, 2
 BLANKS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n")
-_NOTHING = (*BLANKS, "none", "nat", "-")
+NOTHING = (*BLANKS, "none", "nat", "-")
+WHOLE_FLOAT = r"^(\d+)\.0+$"
+"""An id as pandas writes it once another is missing."""
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 
 
@@ -32,7 +34,7 @@ def value_type(kind: pa.DataType) -> pa.DataType:
 def filled(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     """Trimmed text, with null for each way of writing that a number or a date is missing."""
     text = pc.utf8_trim_whitespace(column.cast(pa.string()))
-    return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(_NOTHING)), None, text)
+    return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(NOTHING)), None, text)
 
 
 def numbers(column: pa.ChunkedArray, where: str) -> Array:
@@ -125,7 +127,9 @@ class Answers:
         spellings = [spelling(value) for value in coded.values[:1000].to_pylist()]
         meant = self.meanings(spellings)
         taken = np.flatnonzero(meant == NO)
-        if len(taken) > 1 or self.borrowed:  # a dictionary can hold values that no row uses
+        if (
+            len(taken) > 1 or self.section != "label"
+        ):  # a dictionary can hold values that no row uses
             taken = np.intersect1d(taken, coded.codes)
         noes = {spellings[index] for index in taken}
         self.check(noes)
@@ -139,9 +143,15 @@ class Answers:
         zero = ["0"] if "1" in map(spelling, self.positive or ["1"]) else []
         return {spelling(value) for value in [*self.negative, *zero]}
 
-    def unlike_the_label(self, noes: set[str]) -> InputError:
+    def check_never_yes(self, noes: set[str], label_noes: set[str]) -> None:
+        """A prediction of nothing but 1 must not pass for one that never says "diabetic"."""
+        foreign = noes - self.declared - (label_noes if self.borrowed else set())
+        if "1" in foreign or (foreign and self.borrowed and (label_noes or "0" in foreign)):
+            raise self._spelled_otherwise(foreign)
+
+    def _spelled_otherwise(self, noes: set[str]) -> InputError:
         return InputError(
-            f"{self.where} holds {quoted(sorted(noes))}, while the label's positive is "
+            f"{self.where} holds {quoted(sorted(noes))}, while the positive value is "
             f"{quoted(self.positive)}. Name the value that flags a row in {self.section}.positive, "
             f"and any further ones that do not in {self.section}.negative."
         )
@@ -152,7 +162,7 @@ class Answers:
         if noes <= declared or (self.positive and not self.negative and len(noes) == 1):
             return
         if self.borrowed:
-            raise self.unlike_the_label(noes)
+            raise self._spelled_otherwise(noes)
         if not self.positive:
             raise InputError(
                 f"{self.where} holds {quoted(sorted(noes - declared))}, not only 0/1 or "

@@ -158,7 +158,7 @@ def test_a_pandas_frame_needs_no_spark():
 
 def test_where_can_drop_a_row_that_would_be_an_error(spark, tmp_path, either_way):
     (path := tmp_path / "a.csv").write_text("school,y,s\n" + "a,1,0.5\n" * 9 + "pilot,7,broken\n")
-    with pytest.raises(InputError, match="'broken'|'7'"):
+    with pytest.raises(InputError, match=r"'broken'|'7'"):
         rows_of(spark, path)
     assert rows_of(spark, path, input={"where": "school <> 'pilot'"}) == [("a", 1, 0.5)] * 9
 

@@ -49,6 +49,8 @@ class Opened:
     """Exact where the format records it."""
     untyped = False
     """Whether every cell comes as text, whatever it holds."""
+    guessed_encoding: str | None = None
+    """A code page that was inferred. Unlike Unicode, it may be the wrong one."""
     ragged = False
     """Whether later rows may have columns that the first ones lack."""
 

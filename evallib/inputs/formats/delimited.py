@@ -128,10 +128,11 @@ class DelimitedFile(TextFile):
             cells = [folded(cell.strip(' "')) for cell in row.split(self.header.separator)]
             words = [cell for cell in cells if cell]
             total = words and _TOTAL.fullmatch(words[0].rstrip(":"))
-            if total and text.lower().count(words[0].encode()) <= 1:
+            note = len(cells) > 2 and words == cells[:1] and re.search(r":| .* ", words[0])
+            if (total or note) and text.lower().count(words[0].encode()) <= 1:
                 raise _Fault(
                     last_row(text),
-                    f"{_shown(row.encode())} looks like a row of totals. Set "
+                    f"{_shown(row.encode())} looks like a total or a note. Set "
                     f"{self.place.section}.footer_rows to 1 to leave it out, or to 0 to keep it.",
                 )
         return text

@@ -64,7 +64,8 @@ class JsonFile(TextFile):
 
     def _records(self, text: str, start: int, lines: int, cut: bool = False) -> list[Record]:
         """`cut` says that the text may end within a record."""
-        decoder, records, at = json.JSONDecoder(), [], 0
+        records: list[Record] = []
+        decoder, at = json.JSONDecoder(), 0
         while (at := _BETWEEN.match(text, at).end()) < len(text):  # type: ignore[union-attr]
             try:
                 record, end = decoder.raw_decode(text, at)

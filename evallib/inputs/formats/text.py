@@ -16,7 +16,7 @@ HEAD_BYTES = 256 << 10
 BLOCK_BYTES = 8 << 20
 _COMPRESSION_RATIO = 5
 _ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1251", "gb18030", "big5hkscs", "cp932", "cp949"),
 )
 """Code pages that a few names can tell apart. The others of the Latin alphabet look like cp1252."""
@@ -32,7 +32,9 @@ class TextFile(Opened):
             place.location.encoding
             or chardet.detect(start, max_bytes=HEAD_BYTES, include_encodings=_ENCODINGS)["encoding"]
             or "utf-8"
-        ).name
+        ).name.replace("ascii", "utf-8")  # an ASCII head says nothing of the rows below it
+        if not place.location.encoding and not self.encoding.startswith("utf"):
+            self.guessed_encoding = self.encoding
         self.short = len(start) < HEAD_BYTES
         """Whether the head is the whole file."""
         with self._explained():

@@ -1,0 +1,1 @@
+"""A starter config, drafted from an input's first rows."""

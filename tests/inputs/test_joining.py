@@ -1,0 +1,97 @@
+from datetime import date, datetime
+from decimal import Decimal
+
+import pandas as pd
+import pytest
+
+from evallib.cli import main
+from evallib.errors import InputError
+from tests.inputs.reading import AS_OF, read
+from tests.support import write_config
+
+
+@pytest.fixture
+def join(spark, tmp_path):
+    """The labels that rows with these keys get: 0, 1, or 2 for none."""
+
+    def run(keys, outcomes, kind="parquet", source=None, extra=None, **label):
+        rows = pd.DataFrame({"school": range(len(keys)), "Pupil": keys, "s": 0.5, "y": 7})
+        rows.assign(**extra or {}).to_parquet(tmp_path / "rows.parquet")
+        labels, path = pd.DataFrame(outcomes, columns=["pupil", "y"]), tmp_path / f"labels.{kind}"
+        getattr(labels, f"to_{kind}")(path, index=False)
+        label = {"column": "y", "path": str(path), "join_on": "pupil"} | label
+        found, ledger = read(spark, tmp_path / "rows.parquet", label=label, input=source or {})
+        assert ledger.read == len(found)
+        return [row[1] for row in found]
+
+    return run
+
+
+def test_duplicates_that_agree_multiply_nothing(join, either_way):
+    outcomes = [(1, "1"), (1, "1.0"), (1, "true"), (2, "0"), (2, "wait"), (3, ""), (None, "1")]
+    assert join([1, 2, 3, 4, None, 1], outcomes, "csv", missing="wait") == [1, 0, 2, 2, 2, 1]
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "kind"),
+    [
+        (["042", " 7", "x"], [42, 7], "parquet"),
+        ([42, 7, 9], ["042", "7.0"], "csv"),
+        ([12345678901.0, 7.0, None], [12345678901, 7], "parquet"),
+        ([2**62 + 1, 2**62 + 2, 2**62], [2**62 + 1, 2**62 + 2], "csv"),
+        ([Decimal("42.00"), Decimal("7.00"), Decimal("7.50")], [42, 7], "parquet"),
+        (["042", "42", "0042"], ["042", "42"], "csv"),
+        (["a", "b", "NA"], ["a", "b", "NA"], "csv"),
+        ([date(2026, 3, x) for x in (1, 2, 3)], ["2026-03-01", "2026-03-02"], "csv"),
+        ([datetime(2026, 3, x) for x in (1, 2, 3)], [date(2026, 3, x) for x in (1, 2)], "parquet"),
+    ],
+)
+def test_keys_of_differing_types(join, ours, theirs, kind):
+    assert join(ours, list(zip(theirs, [1, 0, 1], strict=False)), kind) == [1, 0, 2]
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "message"),
+    [
+        (["P1", "P2"], [1, 2], "no row of the input finds a label.*'P1'.*'1'"),
+        (["042", "142"], ["42", "142"], "'042' in one table and '42' in the other"),
+        ([date(2026, 3, 1)], [20260301], "dates in one table and numbers in the other"),
+    ],
+)
+def test_keys_that_cannot_match_are_refused(join, ours, theirs, message):
+    with pytest.raises(InputError, match=message):
+        join(ours, [(key, 1) for key in theirs])
+
+
+def test_a_window_whose_labels_are_all_late_is_no_error(join):
+    extra = {"day": [date(2026, 1, 1), AS_OF]}
+    assert join([1, 2], [(1, 1)], source={"date_column": "day"}, extra=extra) == [2]
+
+
+def test_several_keys_and_repeats(spark, tmp_path, either_way):
+    (tmp_path / "rows.csv").write_text(
+        "school,pupil,visit,s\nNA,1,1,0.1\nNA,1,2,0.2\nb,1,1,0.3\nb,2,1,0.4\nb,3,1,0.5\n"
+    )
+    (tmp_path / "labels.csv").write_text("pupil;school;y\n1;NA;1\n1;b;0\n2;NA;1\n")
+    keys = ["school", "pupil"]
+    found, ledger = read(
+        spark,
+        tmp_path / "rows.csv",
+        label={"column": "y", "path": str(tmp_path / "labels.csv"), "join_on": keys},
+        input={"entity": keys, "repeats": "latest", "order_by": "visit"},
+    )
+    assert found == [("NA", 1, 0.2), ("b", 0, 0.3), ("b", 2, 0.4), ("b", 2, 0.5)]
+    assert +ledger.excluded == {"repeat": 1, "missing_label": 2}
+
+
+def test_a_conflict_stops_the_job(spark, tmp_path, capsys, either_way):
+    rows = pd.DataFrame({"pupil": range(40), "school": "a", "sex": "F", "s": 0.5})
+    rows.to_parquet(tmp_path / "input")
+    pd.DataFrame({"pupil": [0, 39, 39], "y": [1, 1, 0]}).to_parquet(tmp_path / "labels")
+    label = {"column": "y", "path": str(tmp_path / "labels"), "join_on": "pupil"}
+    config = write_config(tmp_path, label=label)
+    assert main(["run", config]) == 2
+    assert (
+        "conflicting labels ('0', '1') for the same label.join_on: '39'" in capsys.readouterr().err
+    )
+    assert not list(tmp_path.glob("output/**/*.parquet"))

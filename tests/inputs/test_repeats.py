@@ -1,0 +1,100 @@
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from evallib.errors import ConfigError, InputError
+from evallib.inputs.columns import entity_columns
+from evallib.inputs.dates import Calendar
+from evallib.inputs.repeats import Repeats
+from tests.inputs.reading import AS_OF, config_for, read, rows_of
+
+VISITS = pd.DataFrame(
+    [
+        ("too early", "1", -9),
+        ("first", "1", -2),
+        ("middle", " 1", -1),
+        ("latest", "1.0", 0),
+        ("too late", "1", 1),
+        ("undated", "1", None),
+        ("other", "01", 0),
+        *(("no id", pupil, 0) for pupil in (None, None, "", "NA", "NA")),
+    ],
+    columns=["school", "pupil", "day"],
+).assign(y=1, s=0.5, day=lambda x: [None if pd.isna(d) else AS_OF + timedelta(d) for d in x.day])
+SOURCE = {"entity": "pupil", "date_column": "day", "window_days": 5}
+
+
+@pytest.fixture
+def visits(tmp_path):
+    VISITS.to_parquet(tmp_path / "a.parquet")
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("settings", "kept", "repeats"),
+    [
+        ({"repeats": "latest"}, ["latest"], 2),
+        ({"repeats": "first"}, ["first"], 2),
+        ({"repeats": "latest", "where": "school <> 'latest'"}, ["middle"], 1),
+        ({"repeats": "keep"}, ["first", "latest", "middle"], 0),
+    ],
+)
+def test_resolved_within_the_window(spark, visits, either_way, settings, kept, repeats):
+    found, ledger = read(spark, visits, input=SOURCE | settings)
+    assert [row[0] for row in found] == [*kept, *["no id"] * 5, "other"]
+    assert (ledger.excluded["repeat"], ledger.excluded["missing_date"]) == (repeats, 1)
+    assert ledger.evaluated == len(found)
+
+
+def test_refused_by_default(spark, visits, either_way):
+    with pytest.raises(InputError, match=r"several rows, such as '1'\. Set input\.repeats"):
+        rows_of(spark, visits, input=SOURCE)
+    assert len(rows_of(spark, visits, input=SOURCE | {"window_days": 1})) == 7
+
+
+@pytest.mark.parametrize("order", [["9", "10", None], ["9 Mar 2026", "10 Mar 2026", ""]])
+def test_text_is_ordered_by_its_meaning(order):
+    frame = pd.DataFrame({"school": list("abc"), "pupil": 1, "y": 1, "s": 0.5, "visit": order})
+    for repeats, kept in [("latest", "b"), ("first", "a")]:
+        source = {"entity": "pupil", "order_by": "visit", "repeats": repeats}
+        assert rows_of(None, data=frame, input=source) == [(kept, 1, 0.5)]
+
+
+def test_ties_favour_no_row_order_and_no_outcome(spark):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {"pupil": np.arange(2000) // 2, "y": np.arange(2000) % 2, "s": rng.random(2000).round(3)}
+    ).assign(school="a", day=AS_OF)
+    source = SOURCE | {"repeats": "latest"}
+    found = rows_of(None, data=frame, input=source)
+    assert len(found) == 1000
+    assert 440 < sum(row[1] for row in found) < 560
+    assert rows_of(None, data=frame.sample(frac=1, random_state=1), input=source) == found
+    assert rows_of(spark, data=spark.createDataFrame(frame).repartition(3), input=source) == found
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 7])
+def test_an_entity_may_span_the_tables_of_a_partition(size):
+    config = config_for(input={"entity": "pupil", "order_by": "visit", "repeats": "latest"})
+    table = pa.table({"entity_0": [None, None, *"abbbbbcdd"], "order": range(11)})
+    repeats = Repeats(entity_columns(config), Calendar(config.input))
+    parts = repeats.in_sorted(table.slice(at, size) for at in range(0, len(table), size))
+    rows = [row for part in parts for row in part.to_pylist()]
+    assert [row["order"] for row in rows if not row.get("skip")] == [0, 1, 2, 7, 8, 10]
+    assert len(rows) == len(table)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"input": {"entity": "pupil"}, "cohorts": [["school", "Pupil"]]}, "single people"),
+        ({"input": {"entity": "pupil", "repeats": "latest"}}, "date_column or an order_by"),
+        ({"input": {"order_by": "day"}}, "order_by needs an entity"),
+    ],
+)
+def test_settings_that_cannot_work(settings, message):
+    with pytest.raises(ConfigError, match=message):
+        rows_of(None, data=VISITS, **settings)
