@@ -1,9 +1,13 @@
 """What `evaluate` returns."""
 
+import os
+from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from evallib import job
 from evallib.evaluation import Evaluation
 from evallib.gates import GateResult
 from evallib.tables import TABLES
@@ -31,6 +35,29 @@ class Result:
 
     def __str__(self) -> str:
         return summary(self._evaluation)
+
+    def _repr_html_(self) -> str:
+        from evallib.report.page import framed
+
+        return framed(self.report())
+
+    def report(self, owner: Mapping[str, object] | None = None) -> str:
+        """The HTML report, for everyone or for an owner such as `{"school": "North"}`."""
+        from evallib.report.page import render
+        from evallib.report.past import Past
+        from evallib.report.source import Run
+
+        config = self._evaluation.config
+        run = Run.in_memory(self._evaluation, job.open_output(config) if config.output else None)
+        return render(Past(run), {name: str(value) for name, value in (owner or {}).items()})
+
+    def save_report(
+        self, path: str | os.PathLike[str], owner: Mapping[str, object] | None = None
+    ) -> str:
+        """Write `report(owner)` to a local file, and return its path."""
+        from evallib.report.publish import save
+
+        return save(self.report(owner), Path(path))
 
     def arrow(self, table: str) -> pa.Table:
         """A table on the driver, without a trip through Spark. `.to_pandas()` works on it."""

@@ -1,0 +1,1 @@
+"""The HTML report: one file, made from the result tables alone."""

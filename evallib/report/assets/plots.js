@@ -1,0 +1,149 @@
+// The three views of a level's cohorts. Each takes rows from `cohortRow`.
+
+const MOST_INTERVALS = 30;
+const FEWEST_FOR_FUNNEL = 12;
+const [MOST_HEAT_ROWS, MOST_HEAT_COLUMNS] = [30, 30];
+const SIGNS = { worse: "▼", better: "▲", differs: "◆", inconclusive: "?", undefined: "×", hidden: "×" };
+
+const measured = (rows) => rows.filter((row) => row.value != null);
+
+function hoverText(row, metric) {
+  const [value, low, high] = [row.value, row.low, row.high].map((x) => rate(x, metric.name));
+  const figures = row.value == null ? "" : `${value} (${low} – ${high})<br>`;
+  return `<b>${plain(row.name)}</b><br>${figures}${say(`state.${row.state}`)}`;
+}
+
+/** A trace for each state, so that the legend explains the marks. */
+function tracesByState(rows, metric, size, place) {
+  return URGENCY.map((state) => [state, rows.filter((row) => row.state === state)])
+    .filter(([, own]) => own.length)
+    .map(([state, own]) => ({
+      name: say(`state.${state}`),
+      mode: "markers",
+      marker: markerOf(state, size),
+      text: own.map((row) => hoverText(row, metric)),
+      hovertemplate: "%{text}<extra></extra>",
+      ...place(own, state),
+    }));
+}
+
+/** Every row if there is room, else the most urgent; then with the worst rate on top. */
+function intervalRows(rows, metric) {
+  const chosen = [...rows].sort(mostUrgentFirst).slice(0, MOST_INTERVALS);
+  const rank = (row) => (row.value == null ? 2 : row.value * (metric.better || -1));
+  return chosen.sort((a, b) => rank(a) - rank(b));
+}
+
+function intervalFigure(rows, metric, width) {
+  const line = (row) => rows.indexOf(row);
+  const marks = tracesByState(measured(rows), metric, 8, (own, state) => ({
+    x: own.map((row) => row.value),
+    y: own.map(line),
+    error_x: {
+      array: own.map((row) => row.high - row.value),
+      arrayminus: own.map((row) => row.value - row.low),
+      color: colour(state),
+      thickness: 1.3,
+      width: 0,
+    },
+  }));
+  const references = {
+    x: rows.map((row) => row.reference),
+    y: rows.map(line),
+    name: say("chart.reference"),
+    mode: "markers",
+    marker: { symbol: "line-ns-open", size: 12, color: colour("ink"), line: { width: 1.5 } },
+    hovertemplate: "%{x}",
+  };
+  const annotations = rows
+    .filter((row) => row.value == null)
+    .map((row) => ({
+      xref: "paper", x: 0, y: line(row), showarrow: false, font: { color: colour("quiet") },
+      text: `× ${say(`state.${row.state === "hidden" ? "hidden" : "undefined"}`)}`,
+    }));
+  const yaxis = axis("", {
+    range: [rows.length - 0.4, -0.6],
+    tickvals: rows.map(line),
+    ticktext: rows.map((row) => `${shortened(row.name, Math.floor(width / 19))} `),
+  });
+  const xaxis = rateAxis(say(`metric.${metric.name}`), metric.name);
+  const height = 100 + rows.length * (rows.length > 8 ? 19 : 30);
+  return [[references, ...marks], { xaxis, yaxis, annotations, height, showlegend: true }];
+}
+
+const suitsFunnel = (rows, metric) =>
+  measured(rows).length >= FEWEST_FOR_FUNNEL && metric.name !== "auc" && !report.weighted;
+
+function funnelFigure(rows, metric) {
+  const [points, overall] = [measured(rows), metric.value[0]];
+  const bases = points.map((row) => row.base);
+  const [least, most] = [Math.min(...bases) / 1.2, Math.max(...bases) * 1.2];
+  const sizes = Array.from({ length: 61 }, (_, step) => least * (most / least) ** (step / 60));
+  const limit = (z) =>
+    sizes.map((n) => Math.min(1, Math.max(0, overall + z * Math.sqrt((overall * (1 - overall)) / n))));
+  const guides = [[0, "solid"], [1.96, "dash"], [-1.96, "dash"], [3.09, "dot"], [-3.09, "dot"]];
+  const marks = tracesByState(points, metric, points.length > 200 ? 5 : 8, (own) => ({
+    x: own.map((row) => row.base),
+    y: own.map((row) => row.value),
+  }));
+  const layout = {
+    xaxis: axis(say("chart.base"), { type: "log", dtick: most / least > 300 ? 1 : "D2", tickformat: ",d" }),
+    yaxis: rateAxis(say(`metric.${metric.name}`), metric.name),
+    height: 480,
+    showlegend: true,
+  };
+  return [[...guides.map(([z, dash]) => guide(sizes, limit(z), dash)), ...marks.reverse()], layout];
+}
+
+/** A two-way level's rows and columns, the most urgent where there are too many. */
+function heatGrid(rows) {
+  const urgent = [...rows].sort(mostUrgentFirst);
+  const [lines, columns] = [MOST_HEAT_ROWS, MOST_HEAT_COLUMNS].map((most, side) => {
+    const distinct = (some) => [...new Set(some.map((row) => valuesOf(row.at)[side]))];
+    const kept = distinct(urgent).slice(0, most);
+    return distinct(rows).filter((value) => kept.includes(value));
+  });
+  columns.sort(new Intl.Collator(undefined, { numeric: true }).compare);
+  const cells = lines.map(() => columns.map(() => null));
+  for (const row of rows) {
+    const [line, column] = valuesOf(row.at).map((value, side) => [lines, columns][side].indexOf(value));
+    if (line >= 0 && column >= 0) cells[line][column] = row;
+  }
+  return { lines, columns, cells, count: cells.flat().filter(Boolean).length };
+}
+
+function heatFigure({ lines, columns, cells }, metric, width) {
+  const each = (read) => cells.map((line) => line.map((row) => (row ? read(row) : null)));
+  const figure = (value) => (metric.name === "auc" ? value.toFixed(2) : Math.round(100 * value));
+  const label = (row) => `${row.value == null ? "" : figure(row.value)} ${SIGNS[row.state] ?? ""}`.trim();
+  const heat = {
+    type: "heatmap",
+    z: each((row) => row.value),
+    text: each(label).map((line) => line.map((text) => text ?? "")),
+    hovertext: each((row) => hoverText(row, metric)),
+    hoverinfo: "text",
+    hoverongaps: false,
+    texttemplate: "%{text}",
+    textfont: { size: 11 },
+    colorscale: [[0, "#f1f5fa"], [0.5, "#9dbbdd"], [1, "#173f6e"]],
+    reversescale: metric.better > 0,
+    colorbar: { thickness: 10, len: 0.6, outlinewidth: 0, tickformat: metric.name === "auc" ? ".2f" : ".0%" },
+    xgap: 2,
+    ygap: 2,
+  };
+  const ticks = (names, most) => ({
+    tickvals: names.map((_, index) => index),
+    ticktext: names.map((name) => `${shortened(name, most)} `),
+    showgrid: false,
+    showline: false,
+  });
+  // On paper the width is fixed. On a screen, a wide map scrolls.
+  const narrowest = document.documentElement.matches(".printing") ? 0 : 220 + 42 * columns.length;
+  const layout = {
+    xaxis: axis("", { side: "top", ...ticks(columns, 14) }),
+    yaxis: axis("", { autorange: "reversed", ...ticks(lines, 22) }),
+    width: Math.max(narrowest, Math.min(width, 260 + 130 * columns.length)),
+    height: 70 + 23 * Math.max(lines.length, 2),
+  };
+  return [[heat], layout];
+}

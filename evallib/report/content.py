@@ -1,0 +1,140 @@
+"""Everything that one report says: `Content` for its templates, and `for_scripts` for its charts."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from evallib.config.models import Model
+from evallib.inputs.ledger import REASONS
+from evallib.report import differences
+from evallib.report.criteria import criteria, tally
+from evallib.report.curves import Curves, curves_by_model
+from evallib.report.differences import Differences
+from evallib.report.findings import Finding, rank_findings, sentence
+from evallib.report.gates import gate_rows
+from evallib.report.judgements import STATES, judge
+from evallib.report.listing import Listing, choose_listed
+from evallib.report.past import Past
+from evallib.report.scope import Scope
+from evallib.report.source import Row
+from evallib.report.wording import Wording, number
+from evallib.tables.judged import rule_of
+from evallib.tables.metrics import CONFUSION
+from evallib.tables.references import strata_of
+
+_FOLLOWED = 5
+_SCRIPTS_SAY = ("chart.", "table.", "metric.", "question.", "state.", "reason.", "page.overall")
+
+
+@dataclass
+class ModelContent:
+    name: str
+    settings: Model
+    metrics: list[str]
+    overall: Row | None
+    subject: Row | None
+    """Either is None where the cohort is hidden."""
+    findings: list[tuple[Finding, str]]
+    more_findings: int
+    tally: dict[str, int]
+    """The states of all cohorts in the first metric."""
+    provisional: int
+    curves: Curves
+    criteria: list[Row]
+    baselines: dict[str, Differences]
+    changes: Differences | None
+
+    def followed(self, subject: int) -> list[int]:
+        """The cohorts whose trend is drawn."""
+        changed = [row["at"] for row in self.changes.worse] if self.changes else []
+        found = [finding.at for finding, _ in self.findings]
+        return list(dict.fromkeys([0, subject, *changed[:2], *found]))[:_FOLLOWED]
+
+
+class Content:
+    def __init__(self, scope: Scope, past: Past) -> None:
+        self.scope, self.config, self.row = scope, scope.config, scope.run.row
+        self.say = Wording(self.config.report)
+        judged = judge(scope)
+        ranked = {model: rank_findings(scope, judged, model) for model in self.config.models}
+        found = [0, *(finding.at for findings, _ in ranked.values() for finding in findings)]
+        self.listing = Listing(scope, judged, np.union1d(choose_listed(scope, judged), found))
+        curves = curves_by_model(scope)
+
+        self.models = []
+        for name, (findings, total) in ranked.items():
+            metrics = scope.metrics(name)
+            self.models.append(
+                ModelContent(
+                    name=name,
+                    settings=self.config.models[name],
+                    metrics=metrics,
+                    overall=scope.headlines.get((name, 0)),
+                    subject=scope.headlines.get((name, scope.subject)),
+                    findings=[(x, sentence(self.say, self.listing, name, x)) for x in findings],
+                    more_findings=total - len(findings),
+                    tally=tally(judged[name, metrics[0]].state[1:]) if metrics else {},
+                    provisional=sum(self.listing.models[name].get("provisional", [])[1:]),
+                    curves=curves[name],
+                    criteria=criteria(scope, judged, name),
+                    baselines=differences.model_differences(scope, name),
+                    changes=differences.changes(scope, past, name),
+                )
+            )
+        self._tallies = {
+            key: [tally(x.state[scope.level_of == level]) for level in range(len(scope.levels))]
+            for key, x in judged.items()
+        }
+        self.trends = past.trends(scope, {x.name: x.followed(scope.subject) for x in self.models})
+        self.gates = gate_rows(scope, self.say)
+        self.excluded = {r: self.row[f"excluded_{r}"] for r in REASONS if self.row[f"excluded_{r}"]}
+        # A note may quote any cohort's values, so the page only says that there are some.
+        self.notes = len(json.loads(self.row["notes"]))
+        self.hidden = int(scope.hidden.sum())
+        self.left_out = len(scope) - len(self.listing.listed)
+
+    def name(self, at: int) -> str:
+        return " › ".join(self.scope.values(at)) or self.say("page.overall")
+
+    def for_scripts(self) -> dict[str, Any]:
+        scope, rule = self.scope, rule_of(self.config)
+        levels = [
+            {
+                "dimensions": level,
+                "strata": strata_of(self.config, level),
+            }
+            for level in scope.levels
+        ]
+        models = []
+        for model in self.models:
+            figures = dict(self.listing.models[model.name])
+            figures["metrics"] = [
+                columns
+                | {"name": name, "better": rule.better_side(name)}
+                | {"tallies": self._tallies[model.name, name]}
+                for name, columns in figures["metrics"].items()
+            ]
+            lines = self.trends.get(model.name, [])
+            models.append(
+                figures
+                | {"name": model.name, "bands": model.curves.bands}
+                | {"steps": [_step(row) for row in model.curves.steps]}
+                | {"trend": [{"name": self.name(x["at"])} | x for x in lines]}
+            )
+        return {
+            "phrases": {k: x for k, x in self.say.phrases.items() if k.startswith(_SCRIPTS_SAY)},
+            "terms": self.say.terms,
+            "states": STATES,
+            "weighted": self.config.sampling,
+            "date": str(scope.run.day),
+            "levels": levels,
+            "cohorts": self.listing.cohorts(),
+            "models": models,
+        }
+
+
+def _step(row: Row) -> Row:
+    cells = {cell: round(row[cell], 2) for cell in CONFUSION}
+    return cells | {"threshold": number(row["threshold"]), "inUse": row.get("in_use", False)}

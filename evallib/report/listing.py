@@ -1,0 +1,127 @@
+"""The cohorts that the page lists, and their figures, column by column."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evallib.report.judgements import Judged, by_model_and_metric, state_codes
+from evallib.report.scope import Scope, column_of
+from evallib.stats.arrays import Array
+from evallib.tables.metrics import CONFUSION
+
+MOST_ENTRIES = 60_000
+"""Cohorts times models times metrics. Each takes about 50 bytes of the file."""
+MOST_COHORTS = 10_000
+_SIZES = ("n", "n_positive", "n_scored", *CONFUSION)
+_ENDS = {"value": "", "low": "_lo", "high": "_hi"}
+
+
+def choose_listed(scope: Scope, judged: Judged) -> Array:
+    """Small levels whole, and of a large one the most harmed cohorts, then the largest."""
+    room = min(MOST_COHORTS, MOST_ENTRIES // max(len(judged), 1))
+    if len(scope) <= room:
+        return np.arange(len(scope))
+    harm = np.zeros(len(scope))
+    for found in judged.values():
+        harm = np.maximum(harm, found.adverse * (1 + np.abs(np.nan_to_num(found.excess))))
+    size = scope.roster["n_scored"].fill_null(0).to_numpy()
+    sizes = np.bincount(scope.level_of, minlength=len(scope.levels))
+    listed = np.zeros(len(scope), dtype=bool)
+    for done, level in enumerate(np.argsort(sizes, kind="stable")):
+        members = np.flatnonzero(scope.level_of == level)
+        chosen = members[np.lexsort((-size[members], -harm[members]))][
+            : room // (len(sizes) - done)
+        ]
+        listed[chosen] = True
+        room -= len(chosen)
+    return np.flatnonzero(listed)
+
+
+class Listing:
+    def __init__(self, scope: Scope, judged: Judged, listed: Array) -> None:
+        self.scope, self.judged, self.listed = scope, judged, listed
+        self.place = np.full(len(scope) + 1, -1)  # the extra one is for position -1
+        self.place[listed] = np.arange(len(listed))
+        self.models: dict[str, dict[str, Any]] = {x: {"metrics": {}} for x in scope.config.models}
+        self._add_own_figures()
+        self._add_comparisons()
+
+    def cohorts(self) -> dict[str, Any]:
+        """Who each listed cohort is."""
+        roster = self.scope.roster.take(self.listed)
+        coded = [
+            pc.dictionary_encode(roster[column]).combine_chunks()
+            for column in self.scope.run.columns.values()
+        ]
+        return {
+            "level": self.scope.level_of[self.listed].tolist(),
+            "parent": self.place[self.scope.parents[self.listed]].tolist(),
+            "hidden": self.scope.hidden[self.listed].astype(int).tolist(),
+            "dimensions": [
+                {"name": name, "values": x.dictionary.to_pylist(), "codes": x.indices.to_pylist()}
+                for name, x in zip(self.scope.run.columns, coded, strict=True)
+            ],
+        }
+
+    def _add_own_figures(self) -> None:
+        rates = [column_of(metric) + end for _, metric in self.judged for end in _ENDS.values()]
+        columns = ["model", *_SIZES, "provisional", "recall_min", "recall_max", *rates]
+        rows = self.scope.read("shareable_metrics", columns, among=self.listed)
+        if rows is None:
+            return
+        for model, figures in self.models.items():
+            own = self._aligned(rows.filter(pc.field("model") == model))
+            provisional = own["provisional"].fill_null(False).to_numpy()
+            figures |= {name: _rounded(own[name], 2) for name in _SIZES}
+            figures["provisional"] = provisional.astype(int).tolist()
+            figures |= {x: _rounded(own[x], 4, provisional) for x in ("recall_min", "recall_max")}
+            for metric in self.scope.metrics(model):
+                found = self.judged[model, metric]
+                figures["metrics"][metric] = {
+                    "state": found.state[self.listed].tolist(),
+                    "excess": _rounded(found.excess[self.listed], 0),
+                } | {name: _rounded(own[column_of(metric) + end], 4) for name, end in _ENDS.items()}
+
+    def _add_comparisons(self) -> None:
+        columns = ["model", "metric", "reference", "reference_value", "reason"]
+        columns += ["raw_reference_value", "raw_verdict"]
+        rows = self.scope.read("cohort_comparisons", columns, among=self.listed)
+        if rows is None:
+            return
+        for (model, metric), at in by_model_and_metric(rows, list(self.judged)):
+            own, found = self._aligned(rows.take(at)), self.judged[model, metric]
+            is_open = found.open_reference[self.listed]
+            figures = self.models[model]["metrics"][metric]
+            # An adjusted rate mixes strata of a few people, which all its digits could tell apart.
+            figures["reference"] = _rounded(own["reference_value"], 3, found.open_gap[self.listed])
+            figures["against"] = _coded(own["reference"], is_open)
+            figures["reason"] = _coded(own["reason"], is_open)
+            if own["raw_verdict"].null_count < len(own):
+                figures["rawReference"] = _rounded(own["raw_reference_value"], 3, is_open)
+                figures["rawState"] = np.where(
+                    is_open, state_codes(own["raw_verdict"]), -1
+                ).tolist()
+
+    def _aligned(self, rows: pa.Table) -> pa.Table:
+        """A row for each listed cohort, of nulls where there is none."""
+        source = np.full(len(self.listed), -1)
+        source[self.place[rows["at"].to_numpy()]] = np.arange(len(rows))
+        return rows.take(pa.array(source, mask=source < 0))
+
+
+def _rounded(values: Any, digits: int, where: Array | bool = True) -> list[float | None]:
+    numbers = np.where(where, np.asarray(values, dtype=float), np.nan).round(digits) + 0.0
+    known = np.isfinite(numbers)
+    if (numbers[known] % 1 == 0).all():
+        numbers = np.where(known, numbers, 0).astype(np.int64)
+    return pa.array(numbers, mask=~known).to_pylist()
+
+
+def _coded(texts: pa.ChunkedArray, where: Array) -> dict[str, list[Any]]:
+    coded = pc.dictionary_encode(pc.if_else(where, texts, None)).combine_chunks()
+    return {
+        "values": coded.dictionary.to_pylist(),
+        "codes": coded.indices.fill_null(-1).to_pylist(),
+    }
