@@ -71,4 +71,7 @@ def publish(
 def _write_report(lake: WritableLake, as_of: date) -> str | None:
     if not lake.takes_files:
         log.warning("No report: files cannot be put in %s. Set output.reports.", lake.location)
-    return None
+        return None
+    from evallib.report.publish import write_run_report
+
+    return write_run_report(lake, as_of)

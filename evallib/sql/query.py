@@ -1,6 +1,7 @@
 """Running one query over an output with DuckDB."""
 
 import re
+import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -96,7 +97,7 @@ def _explained(error: Exception, lake: Lake) -> EvallibError:
 
 
 def as_table(relation: duckdb.DuckDBPyRelation, path: Path) -> None:
-    width = get_terminal_size((1_000_000, 0)).columns
+    width = get_terminal_size().columns if sys.stdout.isatty() else 1_000_000
     with path.open("w", encoding="utf-8") as file, redirect_stdout(file):
         relation.show(max_rows=_TABLE_ROWS, max_width=width)
 

@@ -30,6 +30,10 @@ DAYS = [date(2026, 3, 1) + timedelta(n) for n in range(4)]
 ODD = "年级 a.b\"c`d'e"
 """A dimension's name that needs quoting everywhere."""
 PATIENCE = 900
+JOINED = """
+    SELECT as_of_date, m.run_id = c.run_id AS same, count(*) AS n
+    FROM latest_metrics AS m JOIN latest_comparisons AS c USING (as_of_date, cohort_id) GROUP BY ALL
+"""
 
 _PROCESSES = multiprocessing.get_context("forkserver")
 _PROCESSES.set_forkserver_preload([__name__, "pandas", "pyspark.sql", "scipy.stats"])
@@ -161,13 +165,13 @@ def ask(folder, query):
 
 
 @contextmanager
-def polling(look):
+def polling(look, pause=0.05):
     """Call `look` over and over meanwhile, and give the list of what it saw."""
     seen, failures, done = [], [], threading.Event()
 
     def poll():
         try:
-            while not done.wait(0.05) or not seen:
+            while not done.wait(pause) or not seen:
                 seen.append(look())
         except BaseException as error:
             failures.append(error)

@@ -18,6 +18,7 @@ from evallib.lake.folder import Folder
 from evallib.lake.parquet import ParquetLake
 from tests.lake.support import (
     DAYS,
+    JOINED,
     ODD,
     ask,
     assert_once_and_whole,
@@ -35,10 +36,6 @@ from tests.lake.support import (
 )
 
 STEPS = [(ParquetLake, "_write"), (Folder, "replace")]
-JOINED = """
-    SELECT as_of_date, m.run_id = c.run_id AS same, count(*) AS n
-    FROM latest_metrics AS m JOIN latest_comparisons AS c USING (as_of_date, cohort_id) GROUP BY ALL
-"""
 
 
 @pytest.fixture

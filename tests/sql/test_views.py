@@ -1,0 +1,93 @@
+"""The views and the cookbook, in both dialects."""
+
+import shutil
+
+import duckdb
+import pandas as pd
+import pytest
+
+from evallib.lake import open_lake
+from evallib.sql.dialects import DUCKDB, SPARK
+from evallib.sql.views import script
+from tests.lake.support import DAYS, ODD, ask, publish, scheduled
+from tests.sql.cookbook import PAGE, QUERIES
+
+
+def in_duckdb(output):
+    connection = duckdb.connect()
+    for statement in script(open_lake(str(output)), DUCKDB):
+        connection.execute(statement)
+    return lambda query: connection.sql(query).fetchall()
+
+
+def in_spark(spark, output, database):
+    session = spark.newSession()
+    session.sql(f"CREATE DATABASE {database}")
+    session.sql(f"USE {database}")
+    for statement in script(open_lake(str(output)), SPARK):
+        session.sql(statement)
+    return lambda query: [tuple(row) for row in session.sql(query).collect()]
+
+
+@pytest.fixture(scope="module")
+def engines(spark, output):
+    return in_duckdb(output), in_spark(spark, output, "cookbook")
+
+
+def test_no_query_of_the_page_is_passed_over():
+    assert len(QUERIES) == PAGE.count("```sql") > 5
+
+
+@pytest.mark.parametrize("title", QUERIES)
+def test_a_cookbook_query_gives_the_same_rows_in_both_engines(title, engines, output):
+    by_duckdb, by_spark = (engine(QUERIES[title]) for engine in engines)
+    assert by_duckdb == by_spark != []
+    assert len(ask(output, QUERIES[title])) == len(by_duckdb)
+
+
+def test_findings_are_the_newest_real_gaps_by_excess(output):
+    stored = pd.read_parquet(output / "cohort_comparisons" / f"as_of_date={DAYS[1]}")
+    real = stored[stored.verdict.isin(["worse", "differs"])]
+    findings = ask(output, "FROM findings")
+    assert [row["excess"] for row in findings] == sorted(real.excess, reverse=True)
+    assert findings[0]["cohort_name"] == "school=s0"
+
+
+def test_a_new_run_appears_and_old_dates_get_all_for_a_new_dimension(spark, tmp_path):
+    # Each of these would be a glob, a quote or a partition to one of the engines.
+    output = tmp_path / "model=x" / "it's [1] {a} `b`*"
+    config = scheduled(tmp_path, output={"path": str(output)}, cohorts=["school"])
+    publish(config, DAYS[0])
+    publish(scheduled(tmp_path, output={"path": str(output)}, cohorts=[ODD]), DAYS[1])
+    engines = {DUCKDB: in_duckdb(output), SPARK: in_spark(spark, output, "evolved")}
+    for dialect, engine in engines.items():
+        query = f"SELECT as_of_date, model, school, {dialect.name(ODD)} FROM metric_history"
+        assert set(engine(query)) == {
+            *((DAYS[0], "m", school, "(all)") for school in ("(all)", "s0", "s1", "s2", "s3")),
+            *((DAYS[1], "m", "(all)", sex) for sex in ("(all)", "F", "M")),
+        }
+    run_id = publish(config, DAYS[2], "cohorts=[sex]")
+    for engine in engines.values():
+        assert engine("SELECT DISTINCT run_id FROM latest_metrics") == [(run_id,)]
+
+
+@pytest.mark.parametrize("table", ["cohort_metrics", "cohort_comparisons", "runs"])
+def test_a_date_with_a_table_of_another_run_is_passed_over(table, tmp_path):
+    config, output = scheduled(tmp_path), tmp_path / "output"
+    publish(config, DAYS[0])
+    publish(config, DAYS[1])
+    file = output / table / f"as_of_date={DAYS[1]}" / "data.parquet"
+    earlier = file.read_bytes()
+    publish(config, DAYS[1])
+    file.write_bytes(earlier)
+    for view in ("latest_metrics", "findings", "metric_history", "cohort_curves", "complete_runs"):
+        assert ask(output, f"SELECT DISTINCT as_of_date FROM {view}") == [
+            {"as_of_date": str(DAYS[0])}
+        ]
+
+
+def test_the_other_views_outlive_a_missing_table(tmp_path):
+    publish(scheduled(tmp_path), DAYS[0])
+    shutil.rmtree(tmp_path / "output" / "cohort_comparisons")
+    engine = in_duckdb(tmp_path / "output")
+    assert engine("SELECT n FROM latest_metrics WHERE cohort_level = 'overall'") == [(400,)]
