@@ -60,9 +60,10 @@ def stored_format(filesystem: fs.FileSystem, folder: str) -> str | None:
 
 
 def iceberg_versions(filesystem: fs.FileSystem, folder: str) -> dict[int, list[str]]:
-    """The names of a table's metadata files, by version."""
+    """The names of a table's metadata files by version, the one written last first."""
     versions: dict[int, list[str]] = {}
-    for info in filesystem.get_file_info(fs.FileSelector(f"{folder}/metadata", True)):
+    listing = filesystem.get_file_info(fs.FileSelector(f"{folder}/metadata", True))
+    for info in sorted(listing, key=lambda info: -(info.mtime_ns or 0)):
         found = re.fullmatch(r"(?:v(\d+)|(\d{5,})-[\w-]+)(\.gz)?\.metadata\.json", info.base_name)
         if found:
             versions.setdefault(int(found[1] or found[2]), []).append(info.base_name)

@@ -12,7 +12,7 @@ from evallib.inputs.lake_tables import cause, described, provider_of
 from evallib.lake.folder import Folder
 from evallib.lake.spark_tables import SPARK_ERRORS, SparkLake
 from evallib.sql.dialects import SPARK
-from evallib.sql.views import Views
+from evallib.sql.views import COMPLETE_RUNS, VIEWS, Views
 
 log = logging.getLogger("evallib")
 
@@ -80,6 +80,11 @@ class CatalogLake(SparkLake):
                     f"and not {own}. Change output.format, or give the evaluation another database."
                 )
             return held
+        for view in filter(super()._exists, [COMPLETE_RUNS, *VIEWS]):
+            raise ConfigError(
+                f"output.database: {self.name(view)} is there already, and a view of evallib's "
+                "would replace it. Give the evaluation another database."
+            )
         return own
 
     def _after_widening(self) -> None:

@@ -19,7 +19,7 @@ class Folder:
     def __init__(self, location: str) -> None:
         self.location = location
         self.is_local = scheme_of(location) == "file"
-        self._has_turn = False
+        self._turn_id: str | None = None
 
     @cached_property
     def _located(self) -> tuple[fs.FileSystem, str]:
@@ -69,19 +69,20 @@ class Folder:
     @contextmanager
     def turn(self) -> Iterator[None]:
         """Be the only writer. Whatever is staged when a turn begins was left by a killed run."""
-        if self._has_turn:
+        if self._turn_id:
             yield
             return
         try:
             with exclusively(self.filesystem, self.path("_staging")):
-                self._has_turn = True
+                self._turn_id = own = uuid.uuid4().hex
                 try:
-                    self._clear_staging()
+                    self._clear_staging(".staged")
                     yield
                 finally:
-                    self._has_turn = False
+                    self._turn_id = None
+                    # Only its own: a run that slept past its lease is no longer alone here.
                     with suppress(OSError):  # the next turn will try again
-                        self._clear_staging()
+                        self._clear_staging(f".{own}.staged")
         except OSError as error:
             raise EvallibError(
                 f"output: cannot write to {self.location} ({error}). Mend that and rerun."
@@ -89,7 +90,7 @@ class Folder:
 
     def stage(self) -> str:
         """A new path to write to during a turn, where no reader of a table looks."""
-        return self.path(f"_staging/{uuid.uuid4().hex}.staged")
+        return self.path(f"_staging/{uuid.uuid4().hex}.{self._turn_id}.staged")
 
     def replace(self, staged: str, relative: str) -> None:
         target = self.path(relative)
@@ -108,7 +109,7 @@ class Folder:
             self.replace(staged, relative)
         return f"{self.location.rstrip('/')}/{relative}"
 
-    def _clear_staging(self) -> None:
+    def _clear_staging(self, ending: str) -> None:
         for info in self.list("_staging"):
-            if info.path.endswith(".staged"):
+            if info.path.endswith(ending):
                 self.filesystem.delete_file(info.path)

@@ -13,8 +13,16 @@ import pyarrow.compute as pc
 from evallib.lake.base import Lake
 from evallib.lake.columns import plain
 from evallib.lake.folder import Folder
-from evallib.storage import iceberg_versions, s3_endpoint_variable
+from evallib.storage import iceberg_versions, s3_options, scheme_of
 from evallib.tables import TABLES
+
+_DELTA_OPTIONS = {
+    "region": "AWS_REGION",
+    "access_key": "AWS_ACCESS_KEY_ID",
+    "secret_key": "AWS_SECRET_ACCESS_KEY",
+    "session_token": "AWS_SESSION_TOKEN",
+    "role_arn": "AWS_IAM_ROLE_ARN",
+}
 
 
 class _Reader(Lake):
@@ -88,12 +96,24 @@ class DeltaReader(_Reader):
         from deltalake import DeltaTable
         from deltalake.exceptions import TableNotFoundError
 
-        endpoint = s3_endpoint_variable() or ""
-        options = {"allow_http": "true"} if endpoint.startswith("http://") else None
         try:
-            return DeltaTable(self.folder.address(table), storage_options=options)
+            return DeltaTable(self.folder.address(table), storage_options=self._storage_options())
         except TableNotFoundError:
             return None
+
+    def _storage_options(self) -> dict[str, str] | None:
+        if scheme_of(self.location) not in ("s3", "s3a"):
+            return None
+        given = s3_options(self.folder.path().partition("/")[0])
+        options = {
+            _DELTA_OPTIONS[key]: value for key, value in given.items() if key in _DELTA_OPTIONS
+        }
+        if endpoint := given.get("endpoint_override"):
+            endpoint = (
+                endpoint if "://" in endpoint else f"{given.get('scheme', 'https')}://{endpoint}"
+            )
+            options |= {"AWS_ENDPOINT_URL": endpoint, "AWS_ALLOW_HTTP": "true"}
+        return options
 
     def _batches(
         self, table: str, day: date | None = None, columns: Sequence[str] | None = None

@@ -1,4 +1,4 @@
-"""Runs in processes of their own, faults to put in their way, and readers that are not evallib's."""
+"""Runs in processes of their own, faults to put in their way, and other libraries' readers."""
 
 import json
 import multiprocessing

@@ -42,7 +42,7 @@ def test_an_output_may_not_mix_with_the_input(tmp_path, monkeypatch, source, out
     if allowed:
         assert opened(config).dates() == []
     else:
-        with pytest.raises(ConfigError, match="would be mixed with input.path"):
+        with pytest.raises(ConfigError, match=r"would be mixed with input\.path"):
             opened(config)
 
 

@@ -1,0 +1,50 @@
+"""Parquet on a real one-node HDFS, through Spark's own client."""
+
+import os
+
+import pytest
+
+from evallib import job
+from evallib.config.load import load_config
+from evallib.errors import ConfigError
+from evallib.lake.jars import jars_of, package_for
+from evallib.spark import get_session
+from tests.lake.support import DAYS, QUICK_JAVA, finish, scheduled, start
+
+
+def assert_published_on_hdfs(folder):
+    os.chdir(folder)
+    jars = jars_of(package_for("s3a").replace("hadoop-aws", "hadoop-client-minicluster"))
+    settings = {
+        "spark.driver.extraClassPath": os.pathsep.join(jars),
+        "spark.hadoop.fs.other.impl": "org.apache.hadoop.hdfs.DistributedFileSystem",
+    }
+    spark = get_session(lambda: settings)
+    hadoop = spark._jvm.org.apache.hadoop
+    options = hadoop.conf.Configuration()
+    options.set("hdfs.minidfs.basedir", str(folder / "hdfs"))
+    cluster = getattr(hadoop.hdfs, "MiniDFSCluster$Builder")(options).build()
+    try:
+        output = f"hdfs://127.0.0.1:{cluster.getNameNodePort()}/lake/out put"
+        config = load_config(scheduled(folder, output={"path": output}), [])
+        lake = job.open_output(config)
+        runs = [job.publish(spark, config, lake, day) for day in (DAYS[0], DAYS[1], DAYS[1])]
+        ids = [run.evaluation.layout.run_id for run in runs]
+        plain = spark.read.parquet(f"{output}/cohort_metrics").groupBy("as_of_date", "run_id")
+        assert sorted(plain.count().collect()) == [(DAYS[0], ids[0], 13), (DAYS[1], ids[2], 13)]
+        assert lake.complete_run(DAYS[1])["run_id"] == ids[2]
+        assert "cohort_changes" in lake.tables()
+        assert "<html" in spark.read.text(runs[-1].report, wholetext=True).first()[0]
+        assert lake.folder.list("_staging") == []
+
+        elsewhere = load_config(scheduled(folder, output=output.replace("hdfs:", "other:")), [])
+        with pytest.raises(ConfigError, match="cannot be replaced in one step"):
+            job.open_output(elsewhere)
+    finally:
+        cluster.shutdown()
+        spark.stop()
+
+
+@pytest.mark.slow
+def test_a_rerun_on_hdfs_replaces_its_date(tmp_path):
+    assert finish(start(assert_published_on_hdfs, tmp_path, environment=QUICK_JAVA)) == 0
