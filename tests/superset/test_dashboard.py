@@ -33,7 +33,7 @@ def expect_numbers(page, rows, flagged, cohort, members):
         "Recall": f"{flagged[positive].mean():.1%}",
         "Misses": f"{(positive & ~flagged).sum():,}",
         "Precision": f"{positive[flagged].mean():.1%}",
-        "False alarms": f"{(~positive & flagged).sum():,}",
+        "FPR": f"{flagged[~positive].mean():.1%}",
     }
     for title, text in headline.items():
         expect(chart(page, title).locator(".header-line")).to_have_text(text)

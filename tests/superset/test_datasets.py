@@ -10,6 +10,9 @@ import yaml
 from sklearn.metrics import recall_score, roc_curve
 
 import evallib
+from evallib.lake import open_lake
+from evallib.sql.dialects import SPARK
+from evallib.sql.views import script
 from tests.cluster.machines import CHECKOUT
 from tests.support import predictions, write_parquet
 
@@ -28,7 +31,7 @@ def screened(day):
 
 
 @pytest.fixture(scope="module")
-def query(spark, tmp_path_factory):
+def folder(spark, tmp_path_factory):
     folder = tmp_path_factory.mktemp("dashboard")
     settings = {"label": "y", "score": "s", "threshold": 0.4, "cohorts": ["school", "sex"]}
     for day in (1, 2, 3):
@@ -38,6 +41,11 @@ def query(spark, tmp_path_factory):
         )
         if day == 1:  # later runs must appear without packing again
             runpy.run_path(str(FOLDER / "pack.py"))["pack"](str(folder / "output"), folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def query(folder):
     with duckdb.connect(folder / "views.duckdb", read_only=True) as views:
         yield lambda name, select="*", where="true": views.sql(
             f"SELECT {select} FROM ({DATASETS[name]['sql']}) WHERE {where}"
@@ -67,3 +75,18 @@ def test_the_roc_curve_runs_from_corner_to_corner_along_the_true_one(query, coho
     fpr, recall, _ = roc_curve(frame.y, frame.s)
     assert list(curve.fpr) == pytest.approx(np.linspace(0, 1, 101))
     assert list(curve.recall) == pytest.approx(np.interp(curve.fpr, fpr, recall), abs=0.02)
+
+
+def test_a_failing_school_is_listed_once_by_its_widest_gap(query):
+    worst = query("worst", where=CHOSEN).sort_values("excess", ascending=False)
+    assert worst.cohort_name.is_unique
+    assert tuple(worst.iloc[0][["cohort_name", "metric"]]) == ("school=s2", "recall")
+    assert worst.iloc[0].findings > 1
+
+
+def test_the_queries_are_also_spark_sql(spark, folder, query):
+    session = spark.newSession()
+    for statement in script(open_lake(str(folder / "output")), SPARK):
+        session.sql(statement.replace("REPLACE VIEW", "REPLACE TEMPORARY VIEW", 1))
+    for name, dataset in DATASETS.items():
+        assert session.sql(dataset["sql"]).count() == len(query(name))

@@ -4,7 +4,7 @@ params:
   viz_type: echarts_timeseries_line
   x_axis: day
   time_grain_sqla: P1D
-  x_axis_time_format: smart_date
+  x_axis_time_format: '%d %b'
   tooltipTimeFormat: '%Y-%m-%d'
   markerEnabled: true
   markerSize: 7

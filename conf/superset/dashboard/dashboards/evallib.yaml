@@ -16,7 +16,7 @@ position:
     id: ROW-headline
     type: ROW
     parents: [ROOT_ID, GRID_ID]
-    children: [CHART-n, CHART-recall, CHART-fn, CHART-precision, CHART-fp, CHART-auc]
+    children: [CHART-n, CHART-recall, CHART-fn, CHART-precision, CHART-fpr, CHART-auc]
     meta: {background: BACKGROUND_TRANSPARENT}
   CHART-n:
     id: CHART-n
@@ -42,12 +42,12 @@ position:
     parents: [ROOT_ID, GRID_ID, ROW-headline]
     children: []
     meta: {chartId: 4, uuid: dcf11eed-6fa3-5f9c-84bf-e6a7b9a980f6, width: 2, height: 18}
-  CHART-fp:
-    id: CHART-fp
+  CHART-fpr:
+    id: CHART-fpr
     type: CHART
     parents: [ROOT_ID, GRID_ID, ROW-headline]
     children: []
-    meta: {chartId: 5, uuid: 6daa574d-be3e-5855-b177-a27d884777f2, width: 2, height: 18}
+    meta: {chartId: 5, uuid: 6ebc53f5-76dc-5b41-9545-e0e1fe647c09, width: 2, height: 18}
   CHART-auc:
     id: CHART-auc
     type: CHART
@@ -65,7 +65,7 @@ position:
     type: CHART
     parents: [ROOT_ID, GRID_ID, ROW-worst]
     children: []
-    meta: {chartId: 7, uuid: b880db47-0bff-5094-8193-2409f59507fe, width: 12, height: 37}
+    meta: {chartId: 7, uuid: b880db47-0bff-5094-8193-2409f59507fe, width: 12, height: 28}
   ROW-curves:
     id: ROW-curves
     type: ROW

@@ -2,7 +2,7 @@ table_name: evallib_overall
 description: Each model's metrics over all rows, by date.
 sql: |
   SELECT CAST(as_of_date AS STRING) AS run_date, model, cohort_level, cohort_name,
-    n, fn, fp, recall, precision, auc,
+    n, fn, recall, precision, fpr, auc,
     CAST(100 * recall AS DECIMAL(5, 1)) || '% (' || CAST(100 * recall_lo AS DECIMAL(5, 1))
       || ' to ' || CAST(100 * recall_hi AS DECIMAL(5, 1)) || ')' AS recall_text,
     CAST(100 * precision AS DECIMAL(5, 1)) || '% (' || CAST(100 * precision_lo AS DECIMAL(5, 1))
@@ -20,9 +20,9 @@ columns:
   - {column_name: cohort_name, type: VARCHAR, verbose_name: Cohort}
   - {column_name: n, type: DOUBLE}
   - {column_name: fn, type: DOUBLE}
-  - {column_name: fp, type: DOUBLE}
   - {column_name: recall, type: DOUBLE}
   - {column_name: precision, type: DOUBLE}
+  - {column_name: fpr, type: DOUBLE}
   - {column_name: auc, type: DOUBLE}
   - {column_name: recall_text, type: VARCHAR, verbose_name: Recall}
   - {column_name: precision_text, type: VARCHAR, verbose_name: Precision}
@@ -33,7 +33,7 @@ metrics:
   - {metric_name: overall_fn, verbose_name: Misses, expression: MAX(fn)}
   - {metric_name: overall_recall, verbose_name: Recall, expression: MAX(recall)}
   - {metric_name: overall_precision, verbose_name: Precision, expression: MAX(precision)}
-  - {metric_name: overall_fp, verbose_name: False alarms, expression: MAX(fp)}
+  - {metric_name: overall_fpr, verbose_name: False alarm rate, expression: MAX(fpr)}
   - {metric_name: overall_auc, verbose_name: AUC, expression: MAX(auc)}
   - {metric_name: model_rank, verbose_name: Highest AUC, expression: 'COALESCE(MAX(auc), 0)'}
 database_uuid: 8ab2f514-8017-5f2c-a186-2e982735f482
