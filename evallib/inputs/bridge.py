@@ -31,8 +31,11 @@ _BATCH_ROWS = 1 << 16
 
 def bridge(
     spark: SparkSession, rows: Feed, columns: Sequence[Wanted], calendar: Calendar
-) -> DataFrame:
-    """The rows as pyarrow reads them. A first look settles the types, and finds any bad row."""
+) -> tuple[DataFrame, DataFrame | None]:
+    """The rows as pyarrow reads them, and their sample if that is not all of them.
+
+    A first look at every row settles the types, and finds any fault while it can still be told.
+    """
     kinds = sql_types.widest(rows.survey(partial(sql_types.kinds_in, calendar=calendar)))
     found = {column: kinds.get(column.alias, pa.null()) for column in columns}
     schema = pa.schema((c.alias, pa.string() if x == pa.null() else x) for c, x in found.items())
@@ -46,18 +49,20 @@ def bridge(
     def task(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         return (batch for table in read(batches) for batch in cross(table).to_batches(_BATCH_ROWS))
 
+    def named(frame: DataFrame) -> DataFrame:
+        selected = []
+        for column, kind in found.items():
+            cells = F.col(column.alias)
+            cells = cells.cast("timestamp_ntz") if kind == WALL_CLOCK else cells
+            name = column.name if column.role == "sql" else carried_name(column)
+            selected.append(cells.alias(name))
+        return frame.select(selected)
+
+    sample = pa.concat_tables([*map(cross, rows.sample), crossing.empty_table()])
+    head = named(session.to_spark(spark, sample.combine_chunks()))
     if rows.complete:
-        table = pa.concat_tables([*map(cross, rows.sample), crossing.empty_table()])
-        frame = session.to_spark(spark, table.combine_chunks())
-    else:
-        frame = rows.partitions().mapInArrow(task, from_arrow_schema(crossing))  # type: ignore[arg-type]
-    selected = []
-    for column, kind in found.items():
-        cells = F.col(column.alias)
-        if kind == WALL_CLOCK:
-            cells = cells.cast("timestamp_ntz")
-        selected.append(cells.alias(column.name if column.role == "sql" else carried_name(column)))
-    return frame.select(selected)
+        return head, None
+    return named(rows.partitions().mapInArrow(task, from_arrow_schema(crossing))), head  # type: ignore[arg-type]
 
 
 def parquet_frame(spark: SparkSession, scan: Scan, files: list[File]) -> DataFrame | None:

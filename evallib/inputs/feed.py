@@ -1,6 +1,7 @@
 """A pinned input, ready to be read as often as the counting needs."""
 
 import pickle
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NoReturn, TypeVar
@@ -54,6 +55,7 @@ class Feed:
                 data = pickle.dumps(look(read(batches)))
             except InputError as error:  # raised here, it would reach the user in a Java trace
                 data = pickle.dumps(error)
+            deque(batches, maxlen=0)  # a worker that leaves its input unread is not used again
             yield pa.record_batch([pa.array([data])], ["found"])
 
         rows = self.partitions().mapInArrow(task, "found binary").collect()  # type: ignore[arg-type]

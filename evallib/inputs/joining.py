@@ -21,36 +21,41 @@ class Join:
         self.kinds = [(rows.schema[x].dataType, labels.schema[x].dataType) for x in self.aliases]
         self.labels = self._keyed(labels, 1)
 
-    def labelled(self, rows: DataFrame) -> DataFrame:
+    def labelled(self, rows: DataFrame, few: bool = False) -> DataFrame:
         """One row for each of `rows`, with every spelling of its label, and its key if several."""
+        rows, labels = self._keyed(rows, 0), self.labels
+        if few:  # spares a shuffle of all the labels
+            labels = labels.join(F.broadcast(rows.select(self.aliases)), self.aliases, "left_semi")
         spelled = F.coalesce(F.col(LABEL).cast("string"), F.lit(""))
-        gathered = self.labels.groupBy(self.aliases).agg(F.collect_set(spelled).alias(LABEL))
+        gathered = labels.groupBy(self.aliases).agg(F.collect_set(spelled).alias(LABEL))
         several = F.when(F.size(LABEL) > 1, F.concat_ws(", ", *self.aliases))
         outcomes = gathered.select(
             *self.aliases,
             F.array_join(F.sort_array(LABEL), BETWEEN).alias(LABEL),
             several.alias(KEY),
         )
-        return self._keyed(rows, 0).join(outcomes, self.aliases, "left").drop(*self.aliases)
+        return rows.join(outcomes, self.aliases, "left").drop(*self.aliases)
 
-    def require_a_match(self, rows: DataFrame) -> None:
+    def require_a_match(self, rows: DataFrame, stop_early: bool) -> None:
         ours, theirs = self._keyed(rows, 0).select(self.aliases), self.labels.select(self.aliases)
-        if not ours.join(theirs, self.aliases, "left_semi").take(1):
-            shown = [quoted(", ".join(map(str, row)) for row in x.take(3)) for x in (ours, theirs)]
+        matched = ours.join(theirs, self.aliases, "left_semi")
+        if not (matched.take(1) if stop_early else matched.count()):
+            least = (x.dropna().orderBy(*self.aliases).take(3) for x in (ours, theirs))
+            shown = [quoted(", ".join(map(str, row)) for row in keys) for keys in least]
             raise InputError(
                 f"label.join_on: no row of the input finds a label by "
                 f"{quoted(key.name for key in self.keys)}. The input has keys such as {shown[0]}, "
-                f"and the labels have {shown[1] or 'no rows'}. Write them alike."
+                f"and the labels have {shown[1] or 'none'}. Write them alike."
             )
 
-    def require_same_padding(self, rows: DataFrame) -> None:
+    def require_same_padding(self, rows: DataFrame, labels: DataFrame) -> None:
         """A spreadsheet drops the zeros of 042 and leaves 142, so that most keys still match."""
         texts = [
             key
             for key, kinds in zip(self.keys, self.kinds, strict=True)
             if all(isinstance(kind, T.StringType) for kind in kinds)
         ]
-        frames = (self._keyed(rows, 0), self.labels)
+        frames = (self._keyed(rows, 0), self._keyed(labels, 1))
         heads = [x.select(self.aliases).take(_KEYS_SEEN) for x in frames] if texts else []
         for key in texts:
             sides = [

@@ -100,29 +100,34 @@ def _from_spark(
     from evallib.inputs import frames
     from evallib.inputs.joining import Join, id_text
 
-    assert source.frame is not None
     columns, keys = named.input_columns(config), named.key_columns(config)
     entity = {column.alias: id_text(column) for column in named.entity_columns(config)}
-    rows = frames.select(source.frame, columns, "the input", config.input.where)
-    rows = frames.near_window(rows, opener.calendar)
-    rows = rows.withColumns(entity) if entity else rows
+
+    def chosen(frame: "DataFrame") -> "DataFrame":
+        frame = frames.select(frame, columns, "the input", config.input.where)
+        frame = frames.near_window(frame, opener.calendar)
+        return frame.withColumns(entity) if entity else frame
+
+    assert source.frame is not None
+    rows = chosen(source.frame)
+    head = rows if source.head is None else chosen(source.head)
     most = None if source.small else feed.SAMPLE_ROWS + 1
-    head, version, join = rows, source.version, None
+    version, join = source.version, None
     if config.label and keys:
         wanted = [named.wanted_columns(config)[LABEL], *keys]
         labels = opener.open(config.label, "label", wanted, set())
         assert labels.frame is not None
-        join = Join(rows, frames.select(labels.frame, wanted, "the table of labels"), keys)
+        outcomes = partial(frames.select, columns=wanted, place="the table of labels")
+        join = Join(rows, outcomes(labels.frame), keys)
         with frames.explaining_sql(config):
-            join.require_same_padding(rows)
-        # Cutting before the join spares a shuffle of the whole input for a sample's sake.
-        rows, head = join.labelled(rows), join.labelled(rows.limit(most) if most else rows)
+            join.require_same_padding(head, outcomes(labels.start))
+        rows, head = join.labelled(rows), join.labelled(head.limit(most) if most else head, True)
         version = "; labels: ".join(x or "unversioned" for x in (version, labels.version))
     with frames.explaining_sql(config):
         sample = frames.collect(head, most)
     if join and len(sample) == sample[LABEL].null_count > 0 and not opener.peek:
         _require_a_match(join, opener, config, data)
-    complete = most is None or len(sample) < most
+    complete = source.head is None and (most is None or len(sample) < most)
     kept = [column for column in columns if column.role != "key"]
     return (
         replace(frames.frame_feed(rows, sample, complete, kept, config), version=version),
@@ -141,7 +146,7 @@ def _require_a_match(join: "Join", opener: Opener, config: Config, data: Any) ->
         else every_day.adopt(data, keys, set())
     )
     assert source.frame is not None
-    join.require_a_match(frames.select(source.frame, keys, "the input"))
+    join.require_a_match(frames.select(source.frame, keys, "the input"), source.head is None)
 
 
 def _with_dated_sample(rows: Feed, config: Config, window: Window) -> Feed:

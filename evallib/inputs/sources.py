@@ -29,6 +29,14 @@ class Source:
     rows: feed.Feed | None = None
     small: bool = False
     """Whether it is known to fit the driver."""
+    head: "DataFrame | None" = None
+    """The first rows of a frame that Python feeds: cut short, its workers would print traces."""
+
+    @property
+    def start(self) -> "DataFrame":
+        """The frame to take a few rows from."""
+        assert self.frame is not None
+        return self.frame if self.head is None else self.head
 
 
 @dataclass(frozen=True)
@@ -88,7 +96,8 @@ class Opener:
         from evallib.inputs.bridge import bridge
 
         small = rows.complete and (self.peek or (rows.rows or 0) <= feed.DRIVER_ROWS)
-        return Source(frame=bridge(self.spark, rows, columns, self.calendar), small=small)
+        frame, head = bridge(self.spark, rows, columns, self.calendar)
+        return Source(frame=frame, small=small, head=head)
 
     def _through_spark(self, location: Location, error: InputError | Unreachable) -> Source:
         from evallib.inputs.bridge import is_cluster, spark_only_frame

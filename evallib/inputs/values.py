@@ -1,6 +1,7 @@
 """What a cell means: as a number, as an answer of yes or no, or as the name of a cohort."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -75,8 +76,18 @@ def cohort_values(column: pa.ChunkedArray) -> Coded:
         values = pc.coalesce(
             integers, pc.if_else(pc.is_nan(values), None, values).cast(pa.string())
         )
-    text = pc.utf8_trim_whitespace(values.cast(pa.string())).fill_null("")
+    text = pc.utf8_trim_whitespace(_as_it_looks(values.cast(pa.string()).fill_null("")))
     return coded.respell(pc.if_else(pc.equal(text, ""), MISSING, text))
+
+
+def _as_it_looks(text: pa.Array) -> pa.Array:
+    """Without what no reader could see: no-break spaces, NULs, and accents stored apart."""
+    odd = pc.match_substring_regex(text, r"[\x00\xa0\p{Mn}\x{1100}-\x{11ff}]")
+    if not pc.any(odd).as_py():
+        return text
+    # Older releases of Arrow cannot compose accents, and a cohort's id rests on its name.
+    plain = (x.replace("\xa0", " ").replace("\0", "") for x in text.filter(odd).to_pylist())
+    return pc.replace_with_mask(text, odd, pa.array(unicodedata.normalize("NFC", x) for x in plain))
 
 
 def band_names(bins: Sequence[float]) -> list[str]:

@@ -68,6 +68,13 @@ def test_a_window_whose_labels_are_all_late_is_no_error(join):
     assert join([1, 2], [(1, 1)], source={"date_column": "day"}, extra=extra) == [2]
 
 
+def test_labels_for_none_of_the_first_rows(spark, tmp_path, on_executors):
+    (tmp_path / "rows.csv").write_text("school,s\n" + "".join(f"p{x},0.5\n" for x in range(10)))
+    (tmp_path / "labels.csv").write_text("school,y\np9,1\n")
+    label = {"column": "y", "path": str(tmp_path / "labels.csv"), "join_on": "school"}
+    assert [row[1] for row in read(spark, tmp_path / "rows.csv", label=label)[0]] == [2] * 9 + [1]
+
+
 def test_several_keys_and_repeats(spark, tmp_path, either_way):
     (tmp_path / "rows.csv").write_text(
         "school,pupil,visit,s\nNA,1,1,0.1\nNA,1,2,0.2\nb,1,1,0.3\nb,2,1,0.4\nb,3,1,0.5\n"

@@ -29,6 +29,7 @@ SAVED = {
     "decimal commas": GERMAN,
     "quoted decimal commas": 'school,y,s\nÉcole Süd,"1,0","0,7"\n042,0,"0,25"\nNA,0,"0,125"\n',
     "separator hint": "sep=;\n" + GERMAN,
+    "unseen characters": CLEAN.replace("É", "E\u0301").replace(" ", "\xa0").replace("NA", "NA\0"),
     "pipes": CLEAN.replace(",", "|"),
     "titles": 'Results for 5" screens, by school\nschool,North\n\n' + CLEAN,
     "empty rows": CLEAN.replace("\n", "\n,,\n\n  \n"),
