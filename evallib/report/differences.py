@@ -6,10 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evallib.coded import Coded
+from evallib.report.judgements import state_codes
 from evallib.report.past import Past
 from evallib.report.scope import Scope
 from evallib.report.source import Row
 from evallib.stats.arrays import Array
+from evallib.stats.verdicts import VERDICTS
 
 MOST_LISTED = 12
 _REAL = ["worse", "differs", "better"]
@@ -84,6 +87,10 @@ def _read(
 def _select(scope: Scope, rows: pa.Table) -> Differences:
     is_whole = pc.field("at") == scope.subject
     others = rows.filter(~is_whole)
+    # A school's classes mostly retell the school's story.
+    story = Coded.of(others["metric"]).codes.astype(np.int64) * len(VERDICTS)
+    story, at = (story + state_codes(others["verdict"])) * (len(scope) + 1), others["at"].to_numpy()
+    retold = np.isin(story + scope.parents[at], story + at)
     order = np.lexsort(
         (
             -np.abs(others["excess"].fill_null(0).to_numpy()),
@@ -93,7 +100,7 @@ def _select(scope: Scope, rows: pa.Table) -> Differences:
     )
     metrics = ["recall", *scope.config.fairness.metrics, *rows["metric"].unique().to_pylist()]
     whole = sorted(rows.filter(is_whole).to_pylist(), key=lambda row: metrics.index(row["metric"]))
-    cohorts = others.take(order[:MOST_LISTED]).to_pylist()
+    cohorts = others.take(order[~retold[order]][:MOST_LISTED]).to_pylist()
     return Differences(whole, cohorts, len(others) - len(cohorts))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from evallib.report.judgements import Judged
 from evallib.report.listing import Listing
 from evallib.report.scope import Scope
-from evallib.report.wording import Wording, people, rate
+from evallib.report.wording import Wording, people, rate, spoken
 from evallib.tables.references import strata_of
 
 MOST_FINDINGS = 20
@@ -58,7 +58,7 @@ def sentence(say: Wording, listing: Listing, model: str, finding: Finding) -> st
     else:
         whose = say("finding.rest")
     if (strata := strata_of(scope.config, level)) and metric != "auc":
-        whose = say("finding.adjusted", whose=whose, strata=", ".join(strata))
+        whose = say("finding.adjusted", whose=whose, strata=spoken(strata, ", "))
 
     known = compared["reference"][at] is not None
     if metric not in _HARMS:

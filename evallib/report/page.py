@@ -13,6 +13,7 @@ from evallib.report.content import Content
 from evallib.report.past import Past
 from evallib.report.scope import Scope
 
+_FORMATS = ("people", "rate", "points", "signed", "number", "spoken")
 _SCRIPTS = ("data", "drawing", "threshold", "plots", "table", "explorer", "trend", "page")
 
 
@@ -36,13 +37,13 @@ def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(lambda name: _bundled("templates", name)),
         autoescape=True,
+        optimized=False,  # each template is compiled for a single use
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    formats = (wording.people, wording.rate, wording.points, wording.signed, wording.number)
-    environment.filters |= {function.__name__: function for function in formats}
+    environment.filters |= {name: getattr(wording, name) for name in _FORMATS}
     # Found through the package's metadata, since importing plotly would cost more than the page.
     library = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
     environment.globals |= {

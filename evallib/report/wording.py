@@ -1,5 +1,6 @@
 """The report's sentences in one language and in the user's words, and its number formats."""
 
+from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -28,6 +29,10 @@ class Wording:
 
     def __call__(self, key: str, **values: Any) -> str:
         return self.phrases[key].format(**self.terms, **values)
+
+
+def spoken(dimensions: Sequence[str], between: str = " › ") -> str:
+    return between.join(dimensions).replace("_", " ")
 
 
 def people(count: float | None) -> str:

@@ -33,6 +33,7 @@ function badge(state, count) {
   return element("span", { className: `badge ${state}` }, text);
 }
 
+const spoken = (name) => name.replaceAll("_", " ");
 const decode = (coded, at) => coded?.values[coded.codes[at]];
 const dimensions = new Map(report.cohorts.dimensions.map((coded) => [coded.name, coded]));
 const membersOfLevel = report.levels.map(() => []);

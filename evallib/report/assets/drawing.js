@@ -71,7 +71,7 @@ function paint(chart) {
   const [traces, layout] = figures.get(chart)(room);
   const shared = {
     width: room,
-    height: 300,
+    height: 330,
     margin: { l: 8, r: 12, t: 8, b: 8 },
     font: { family: pageStyle.fontFamily, size: 12, color: colour("ink") },
     legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", itemclick: false, itemdoubleclick: false },

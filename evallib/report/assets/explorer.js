@@ -63,7 +63,10 @@ class Explorer {
 
   showIntervals(card, { level, parent }, rows) {
     const metric = this.metric;
-    const title = `${report.levels[level].dimensions.join(" › ")} · ${say(`question.${metric.name}`)}`;
+    const title = say("chart.title", {
+      question: say(`question.${metric.name}`),
+      level: report.levels[level].dimensions.map(spoken).join(" › "),
+    });
     const tally = parent == null ? metric.tallies[level] : tallyOf(rows);
     const [chosen, chart] = [intervalRows(rows, metric), card.querySelector(".chart")];
     card.querySelector("h3").textContent = chart.ariaLabel = title;

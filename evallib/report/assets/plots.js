@@ -89,7 +89,7 @@ function funnelFigure(rows, metric) {
   const layout = {
     xaxis: axis(say("chart.base"), { type: "log", dtick: most / least > 300 ? 1 : "D2", tickformat: ",d" }),
     yaxis: rateAxis(say(`metric.${metric.name}`), metric.name),
-    height: 480,
+    height: 560,
     showlegend: true,
   };
   return [[...guides.map(([z, dash]) => guide(sizes, limit(z), dash)), ...marks.reverse()], layout];

@@ -1,12 +1,12 @@
 // The table of cohorts: sorting, searching, paging and export.
 
-const PAGE_ROWS = 25;
+const PAGE_ROWS = 15;
 
 function tableColumns(metric, level) {
   const asRate = (value) => rate(value, metric.name);
   const note = (text) => text && element("small", {}, text);
   const count = (title, key) => ({ title, sort: (row) => row[key], show: (row) => [people(row[key])], number: true });
-  const strata = metric.name === "auc" ? "" : report.levels[level].strata.join(", ");
+  const strata = metric.name === "auc" ? "" : report.levels[level].strata.map(spoken).join(", ");
   const provisional = ({ provisional: range }) =>
     range &&
     [say("table.provisional"), range[0] != null && say("table.range", { low: rate(range[0]), high: rate(range[1]) })]
@@ -38,7 +38,7 @@ function tableColumns(metric, level) {
     strata && {
       title: say("table.raw"),
       sort: (row) => row.rawReference,
-      show: (row) => (row.rawState ? [badge(row.rawState), note(`${say("table.reference")} ${asRate(row.rawReference)}`)] : []),
+      show: (row) => (row.rawState ? [`${asRate(row.rawReference)} `, badge(row.rawState)] : []),
     },
   ];
   return columns.filter(Boolean);
@@ -131,7 +131,7 @@ class CohortTable {
         : element("th", { scope: "row" }, ...column.show(row)),
     );
     const buttons = levelsInside(this.level).map((level) => {
-      const dimension = report.levels[level].dimensions.at(-1);
+      const dimension = report.levels[level].dimensions.map(spoken).at(-1);
       const ariaLabel = say("table.open", { name: row.name, dimension });
       return element("button", { type: "button", ariaLabel, onclick: () => this.onOpen(row.at, level) }, `${dimension} ›`);
     });

@@ -34,7 +34,8 @@ function curveFigure(model, chosen, [xName, x], [yName, y], chance, ends) {
 function drawCurves(main, model, chosen) {
   const roc = main.querySelector('[data-chart="roc"]');
   if (!roc) return;
-  const [recall, prevalence] = [["recall", recallAt], precisionAt({ tp: chosen.tp + chosen.fn, fp: chosen.fp + chosen.tn })];
+  const recall = ["recall", recallAt];
+  const prevalence = precisionAt({ tp: chosen.tp + chosen.fn, fp: chosen.fp + chosen.tn });
   const corners = [{ tp: 1, fn: 0, fp: 1, tn: 0 }, { tp: 0, fn: 1, fp: 0, tn: 1 }];
   draw(roc, () => curveFigure(model, chosen, ["fpr", fprAt], recall, guide([0, 1], [0, 1]), corners));
   draw(main.querySelector('[data-chart="precision"]'), () =>

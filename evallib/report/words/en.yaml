@@ -75,7 +75,9 @@ trust:
   notes: "Notes on the input, in the runs table: {count}."
 errors:
   matrix: What does it get right and wrong?
-  matrix_help: "Rows are what was true, and columns what the model said. A miss is the worst error: nobody follows it up."
+  matrix_help: "Rows are what was true, and columns what the model said."
+  worst_fn: "A miss is the worst error: nobody follows it up."
+  worst_fp: A flag is a burden here, so a false alarm is the worst error.
   of_overall: "This section is about all {unit}."
   observed: "Really {kind}"
   flagged: Flagged
@@ -86,8 +88,8 @@ errors:
   tn: Rightly cleared
   slider: Threshold
   reset: Back to the one in use
-  slider_help: "A lower threshold misses fewer and raises more false alarms. The slider moves only this matrix and the curves."
-  roc: How many false alarms does each find cost?
+  slider_help: "A lower threshold misses fewer and raises more false alarms."
+  roc: What does finding more cost?
   roc_help: "ROC curve, AUC {auc}. Nearer the top left is better; the diagonal is guessing."
   pr: How often is a flag right?
   pr_help: "Precision-recall curve, average precision {value}. The dashed line is flagging at random."
@@ -137,13 +139,13 @@ compare:
   more: "Further differences, in the result tables: {count}."
 change:
   title: What changed since the last run?
-  help: "A shift in volume or prevalence points to a changed population. Scores that move while those hold still point to a changed model or measurement."
+  help: "A shift in volume or prevalence points to a changed population. Scores that move while those hold still point to a changed model or measurement; their shift is a share of their earlier spread."
   before: Before
   now: Now
   since: Since
   volume: Volume
-  prevalence: Prevalence, points
-  scores: Scores, spreads
+  prevalence: Prevalence shift, points
+  scores: Score shift
   threshold: "The threshold moved from {before} to {now}."
   trend: How has it moved?
   trend_help: "Overall, and the cohorts with the gravest findings. Cohorts are drawn only for windows that do not overlap, and not where they were hidden."
@@ -198,6 +200,11 @@ metric:
   selection_rate: Share flagged
   selection_rate_scored: Share flagged
   auc: AUC
+meaning:
+  recall: "of {positive} {unit} found"
+  precision: of flags are right
+  accuracy: of all calls are right
+  auc: 0.5 is guessing
 question:
   recall: "Of {positive} {unit}, what share does it find?"
   fnr: "Of {positive} {unit}, what share does it miss?"
@@ -219,9 +226,10 @@ state:
   reference: reference
   unjudged: not compared
 chart:
-  reference: Reference
-  in_use: In use
-  chosen: Slider
+  reference: reference
+  in_use: in use
+  chosen: on the slider
+  title: "{question} By {level}"
   promised: Promised
   observed: Observed
   base: "Number of {unit} behind the rate"
@@ -236,7 +244,7 @@ table:
   adjusted: "Reference, same {strata}"
   excess: Excess
   verdict: Verdict
-  raw: Unadjusted
+  raw: Unadjusted reference
   open: "Open {name} by {dimension}"
   within: "Within {name}"
   back: Back

@@ -75,7 +75,9 @@ trust:
   notes: "runs 表中有 {count} 条关于输入的提示。"
 errors:
   matrix: 它哪里对，哪里错？
-  matrix_help: 行是真实情况，列是模型的判断。漏检是最严重的错误：不会有人再去跟进。
+  matrix_help: 行是真实情况，列是模型的判断。
+  worst_fn: 漏检是最严重的错误：不会有人再去跟进。
+  worst_fp: 此处被标记是一种负担，因此误报是最严重的错误。
   of_overall: "本节针对全部{unit}。"
   observed: "实为{kind}"
   flagged: 已标记
@@ -86,7 +88,7 @@ errors:
   tn: 正确排除
   slider: 阈值
   reset: 回到现用阈值
-  slider_help: 阈值越低，漏检越少，误报越多。滑块只改变此矩阵和曲线。
+  slider_help: 阈值越低，漏检越少，误报越多。
   roc: 每多检出一例，要付出多少误报？
   roc_help: "ROC 曲线，AUC 为 {auc}。越靠近左上角越好；对角线相当于随机猜测。"
   pr: 标记有多大把握是对的？
@@ -137,13 +139,13 @@ compare:
   more: "结果表中还有 {count} 项差异。"
 change:
   title: 与上次相比有什么变化？
-  help: 数量或阳性率变动，说明人群变了。两者稳定而得分变动，说明模型或测量方式变了。
+  help: 数量或阳性率变动，说明人群变了。两者稳定而得分变动，说明模型或测量方式变了；得分变动以此前的得分跨度为单位。
   before: 之前
   now: 现在
   since: 对比日期
   volume: 数量
-  prevalence: 阳性率（百分点）
-  scores: 得分（跨度）
+  prevalence: 阳性率变动（百分点）
+  scores: 得分变动
   threshold: "阈值由 {before} 变为 {now}。"
   trend: 走势如何？
   trend_help: 图中为总体及问题最严重的分组。分组只取互不重叠的时间窗，被隐藏的日期不画出。
@@ -198,6 +200,11 @@ metric:
   selection_rate: 标记比例
   selection_rate_scored: 标记比例
   auc: AUC
+meaning:
+  recall: "的{positive}{unit}被检出"
+  precision: 的标记是对的
+  accuracy: 的判断是对的
+  auc: 0.5 相当于随机猜测
 question:
   recall: "{positive}{unit}中，它检出了多少？"
   fnr: "{positive}{unit}中，它漏检了多少？"
@@ -222,6 +229,7 @@ chart:
   reference: 参照
   in_use: 现用
   chosen: 滑块
+  title: "{question}按 {level}"
   promised: 预测概率
   observed: 实际发生率
   base: "比率所依据的{unit}数"
@@ -236,7 +244,7 @@ table:
   adjusted: "参照（{strata} 相同）"
   excess: 超出
   verdict: 判定
-  raw: 未调整
+  raw: 未调整的参照
   open: "按 {dimension} 展开 {name}"
   within: "{name} 之内"
   back: 返回
