@@ -79,7 +79,7 @@ def _value_breaches(gate: Gate, rows: pa.Table | None) -> tuple[pa.Table, int, s
     metric = gate.metric
     known = rows.filter(pc.field(metric).is_valid())
     why = f"It is undefined: {CATALOGUE[metric].undefined_when}"
-    if not metric.startswith("selection_rate_scored") and len(known):
+    if metric != "selection_rate_scored" and len(known):
         known = known.filter(~pc.field("provisional"))
         why = "It is provisional: too many labels are still missing"
     # Below overall, some of many small cohorts will always stray, so the whole interval must.

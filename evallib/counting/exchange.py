@@ -59,10 +59,16 @@ class Outputs:
 
     def stream(self, *kinds: str) -> Iterator[Output]:
         """The outputs of some kinds, with one partition at a time on the driver."""
-        yield from (output for output in self.at_hand if output[0].kind in kinds)
+        outputs: Iterable[Output] = (x for x in self.at_hand if x[0].kind in kinds)
         if (remote := self.on_executors(*kinds)) is not None:
-            for row in remote.toLocalIterator(prefetchPartitions=True):
-                yield decode_output(row.topic, row.data)
+            rows = remote.toLocalIterator(prefetchPartitions=True)
+            outputs = chain(outputs, (decode_output(row.topic, row.data) for row in rows))
+        # What a lost executor held is made again from the input, which must not have changed.
+        due = sum(size for topic, size in self.sizes.items() if topic.kind in kinds)
+        for topic, entries in outputs:
+            due -= len(entries)
+            yield topic, entries
+        Exchange.require_unchanged(due == 0)
 
     def gather(self, *kinds: str) -> dict[Topic, Entries]:
         parts: dict[Topic, list[Entries]] = {}
