@@ -75,7 +75,10 @@ def open_table(
         if location.table:
             return _open_named(spark, location.table)
         if table_format(location) == "delta":
-            return _open_delta(spark, f"delta.{backquoted(absolute(named))}")
+            version = _delta_version(spark, f"delta.{backquoted(absolute(named))}")
+            # Not by SQL, which reads a path only where Spark's own catalog is Delta's.
+            pinned = spark.read.format("delta").option("versionAsOf", version)
+            return pinned.load(absolute(named)), f"delta version {version}"
         return _open_iceberg(spark, _iceberg_source(absolute(named), setting))
     except (PySparkException, Py4JJavaError) as error:
         raise InputError(
@@ -107,7 +110,10 @@ def cause(error: Exception) -> str:
 def _open_named(spark: "SparkSession", name: str) -> tuple["DataFrame", str | None]:
     provider = provider_of(spark, name)
     if provider == "delta":
-        return _open_delta(spark, name)
+        version = _delta_version(spark, name)
+        return spark.sql(
+            f"SELECT * FROM {name} VERSION AS OF {version}"
+        ), f"delta version {version}"
     if provider == "iceberg":
         return _open_iceberg(spark, name, history=".history")
     # A session that lives on remembers a table's files from when it first listed them.
@@ -116,9 +122,8 @@ def _open_named(spark: "SparkSession", name: str) -> tuple["DataFrame", str | No
     return spark.table(name), None
 
 
-def _open_delta(spark: "SparkSession", name: str) -> tuple["DataFrame", str]:
-    version = spark.sql(f"DESCRIBE HISTORY {name} LIMIT 1").collect()[0]["version"]
-    return spark.sql(f"SELECT * FROM {name} VERSION AS OF {version}"), f"delta version {version}"
+def _delta_version(spark: "SparkSession", name: str) -> int:
+    return int(spark.sql(f"DESCRIBE HISTORY {name} LIMIT 1").collect()[0]["version"])
 
 
 def _open_iceberg(

@@ -141,6 +141,9 @@ class _Download(io.RawIOBase):
     def __init__(self, stream: Any, size: int, take: Any) -> None:
         self._stream, self._size, self._take, self._at = stream, size, take, 0
 
+    def readable(self) -> bool:
+        return True
+
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         self._at = offset + (0, self._at, self._size)[whence]
         return self._at

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evallib.config.data import Location
 from evallib.config.root import Config
-from evallib.errors import InputError
+from evallib.errors import ConfigError, InputError
 from evallib.inputs.lake_tables import table_format
 from evallib.lake.folder import Folder
 from evallib.lake.jars import jars_of, package_for
@@ -27,15 +27,24 @@ def settings_for(config: Config, writing: bool) -> dict[str, str]:
     places: list[Location] = [config.input, *filter(None, [config.label])]
     output = config.output
     paths = [place.path for place in places] + ([output.path] if output else [])
-    named = [place.format for place in places if place.table]
+    named = {place.table: place.format for place in places if place.table}
     formats = {_format_of(place) for place in places if place.path}
+    written = None
     if output and output.database:
-        named.append(output.format)
+        named[f"{output.database}.runs"] = output.format
     elif output and output.path:
-        formats.add(output.format or _held_format(output.path))
+        written = output.format or _held_format(output.path)
+    # A catalog with a name of its own is the user's to define.
+    local = [format for name, format in named.items() if _in_session_catalog(name)]
+    formats |= {written, *named.values()}
     # Spark's own catalog can be Delta's or Iceberg's. Either also holds plain tables.
-    own = "iceberg" if "iceberg" in named else "delta" if named or "delta" in formats else None
-    needs = [name for name in _EXTENSIONS if name in {*formats, *named, own}]
+    own = "iceberg" if "iceberg" in local else "delta" if local or "delta" in formats else None
+    if own == "iceberg" and "delta" in (written, *local):
+        raise ConfigError(
+            "output: Spark's own catalog serves Delta or Iceberg, and this config needs it for "
+            "both. Use one format, or define a catalog for Iceberg in spark-defaults.conf."
+        )
+    needs = [name for name in _EXTENSIONS if name in {*formats, own}]
     spark_paths = paths if needs else paths[: len(places)]
     if any(path and scheme_of(path) in ("s3", "s3a") for path in spark_paths):
         needs.append("s3a")
@@ -43,13 +52,17 @@ def settings_for(config: Config, writing: bool) -> dict[str, str]:
         return {}
     theirs = spark_defaults()
     settings = _jar_settings(needs, theirs) | _catalog_settings(own)
-    if named:
+    if local:
         settings |= _metastore_settings(writing)
     if "s3a" in needs:
         settings |= _s3_settings()
     for key, separator in _LISTS.items():
         settings[key] = separator.join(filter(None, [theirs.pop(key, ""), settings[key]]))
     return {key: value for key, value in settings.items() if value and key not in theirs}
+
+
+def _in_session_catalog(table: str) -> bool:
+    return re.sub("`[^`]*`", "_", table).count(".") < 2 or table.startswith("spark_catalog.")
 
 
 def _format_of(place: Location) -> str | None:
@@ -101,8 +114,12 @@ def _metastore_settings(writing: bool) -> dict[str, str]:
         "spark.driver.extraJavaOptions": f"-Dderby.stream.error.file={os.devnull}",
     }
     folders = [conf_dir(), Path(os.environ.get("HADOOP_CONF_DIR") or conf_dir())]
-    existing = [Path("metastore_db"), *(folder / "hive-site.xml" for folder in folders)]
-    if not writing and not any(path.exists() for path in existing):
+    if any((folder / "hive-site.xml").exists() for folder in folders):
+        return settings
+    # Spark tells its own client this, but Iceberg's may be the first to open the metastore.
+    settings["spark.hadoop.hive.metastore.schema.verification"] = "false"
+    settings["spark.hadoop.datanucleus.schema.autoCreateAll"] = "true"
+    if not writing and not Path("metastore_db").exists():
         memory = "jdbc:derby:memory:metastore_db;create=true"
         settings["spark.hadoop.javax.jdo.option.ConnectionURL"] = memory
     return settings

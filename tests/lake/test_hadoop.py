@@ -7,6 +7,7 @@ import pytest
 from evallib import job
 from evallib.config.load import load_config
 from evallib.errors import ConfigError
+from evallib.lake.folder import Folder
 from evallib.lake.jars import jars_of, package_for
 from evallib.spark import get_session
 from tests.lake.support import DAYS, QUICK_JAVA, finish, scheduled, start
@@ -15,11 +16,7 @@ from tests.lake.support import DAYS, QUICK_JAVA, finish, scheduled, start
 def assert_published_on_hdfs(folder):
     os.chdir(folder)
     jars = jars_of(package_for("s3a").replace("hadoop-aws", "hadoop-client-minicluster"))
-    settings = {
-        "spark.driver.extraClassPath": os.pathsep.join(jars),
-        "spark.hadoop.fs.other.impl": "org.apache.hadoop.hdfs.DistributedFileSystem",
-    }
-    spark = get_session(lambda: settings)
+    spark = get_session(lambda: {"spark.driver.extraClassPath": os.pathsep.join(jars)})
     hadoop = spark._jvm.org.apache.hadoop
     options = hadoop.conf.Configuration()
     options.set("hdfs.minidfs.basedir", str(folder / "hdfs"))
@@ -37,7 +34,13 @@ def assert_published_on_hdfs(folder):
         assert "<html" in spark.read.text(runs[-1].report, wholetext=True).first()[0]
         assert lake.folder.list("_staging") == []
 
-        elsewhere = load_config(scheduled(folder, output=output.replace("hdfs:", "other:")), [])
+        # Only Spark can reach this scheme: it takes a report, but no table in Parquet.
+        other = "other://place/web"
+        spark.conf.set("fs.other.impl", "org.apache.hadoop.fs.viewfs.ViewFileSystemOverloadScheme")
+        spark.conf.set("fs.viewfs.mounttable.place.link./web", output.replace("out put", "web"))
+        pages = [Folder(other).write_file("a.html", text) for text in (b"one", b"two")]
+        assert spark.read.text(pages[0]).collect() == [("two",)]
+        elsewhere = load_config(scheduled(folder, output=other), [])
         with pytest.raises(ConfigError, match="cannot be replaced in one step"):
             job.open_output(elsewhere)
     finally:

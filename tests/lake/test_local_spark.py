@@ -42,6 +42,11 @@ def test_the_users_spark_defaults_win(tmp_path, monkeypatch):
     assert not {"spark.driver.extraClassPath", "spark.sql.catalog.spark_catalog"} & set(settings)
 
 
+def test_a_named_catalog_is_left_to_the_user(tmp_path):
+    config = scheduled(tmp_path, input={"table": "main.raw.p"}, output={"database": "main.out"})
+    assert settings_for(load_config(config, []), writing=True) == {}
+
+
 @pytest.mark.slow
 def test_a_failed_download_is_one_message(tmp_path):
     (tmp_path / "ivy.xml").write_text(

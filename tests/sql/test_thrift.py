@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import subprocess
 
 import pytest
@@ -22,9 +23,8 @@ def test_beeline_sees_new_and_rerun_dates_without_a_refresh(tmp_path, capsys):
         *("--hiveconf", "hive.server2.thrift.bind.host=127.0.0.1"),
     ]
 
-    def beeline(statements):
-        (tmp_path / "script.sql").write_text(statements, encoding="utf-8")
-        options = ["--silent=true", "--outputformat=csv2", "--showHeader=false", "-f", "script.sql"]
+    def beeline(*options):
+        options = ["--silent=true", "--outputformat=csv2", "--showHeader=false", *options]
         printed = subprocess.check_output(
             [tools / "beeline", "-u", f"jdbc:hive2://127.0.0.1:{port}", *options],
             cwd=tmp_path,
@@ -33,17 +33,19 @@ def test_beeline_sees_new_and_rerun_dates_without_a_refresh(tmp_path, capsys):
             text=True,
             timeout=PATIENCE,
         )
-        print(printed)
-        return [row for row in csv.reader(printed.splitlines()) if "".join(row).strip()]
+        lines = re.sub(r"0: jdbc:\S+> ", "", printed).splitlines()  # it echoes its prompt
+        return [row for row in csv.reader(lines) if "".join(row).strip()]
 
     capsys.readouterr()
     assert main(["views", str(lake.output), "--dialect", "spark"]) == 0
-    missed, newest = QUERIES["Who is missed most"], "SELECT DISTINCT run_id FROM latest_metrics;\n"
+    missed, newest = QUERIES["Who is missed most"], "SELECT DISTINCT run_id FROM latest_metrics"
     with serving(server, port, tmp_path):
-        rows = beeline(f"{capsys.readouterr().out}\n{missed};\n")
+        (tmp_path / "views.sql").write_text(capsys.readouterr().out, encoding="utf-8")
+        beeline("-f", "views.sql")
+        rows = beeline("-e", " ".join(missed.split()))
         assert [(row[0], float(row[4])) for row in rows] == [
             (row["cohort_name"], row["excess"]) for row in ask(lake.output, missed)
         ]
         for cohorts in ("[school]", "[school, sex]"):
             run_id = publish(lake.config, DAYS[2], f"cohorts={cohorts}")
-            assert beeline(newest) == [[run_id]]
+            assert beeline("-e", newest) == [[run_id]]
