@@ -27,7 +27,7 @@ def bridges(ends: Array, nodes: int) -> Array:
         climbs = np.flatnonzero(above[lower] == upper)
         upward[lower[climbs]] = climbs
     below = np.flatnonzero(upward >= 0)
-    amounts = np.random.default_rng(0).integers(1, 1 << 30, ends.shape[1])
+    amounts = np.random.default_rng(0).integers(1, 1 << 30, size=ends[0].shape)
     amounts[upward[below]] = 0
 
     carried = np.bincount(ends[0], amounts, nodes + 1) - np.bincount(ends[1], amounts, nodes + 1)

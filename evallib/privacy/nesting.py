@@ -46,7 +46,7 @@ def _settles(rows: Entries, level: Level, name: str) -> bool:
 
 
 def _has_room(levels: dict[Level, Entries], level: Level, name: str) -> bool:
-    """In a sorted input's first rows much seems settled, but two sexes cannot settle ten schools."""
+    """Much seems settled in a sorted input's first rows, but two sexes cannot settle schools."""
     known = (x.combinations([name])[0] for x in levels.values() if name in x.keys)
     return len(levels[level]) >= len(next(known, ()))
 

@@ -54,7 +54,7 @@ def _mask(run: "Evaluation") -> Array:
 
 
 def _adjustment_hidden(run: "Evaluation", model: str, hidden: Array) -> Array:
-    """Mark cohorts whose like-with-like reference is too few people, or would expose hidden ones."""
+    """Mark cohorts whose like-with-like reference is too few people, or exposes hidden ones."""
     config, cohorts = run.config, run.counted.cohorts
     if not any(strata_of(config, level) for level in config.levels):
         return hidden

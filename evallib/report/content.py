@@ -1,4 +1,4 @@
-"""Everything that one report says: `Content` for its templates, and `for_scripts` for its charts."""
+"""All that one report says: `Content` for its templates, and `for_scripts` for its charts."""
 
 import json
 from dataclasses import dataclass
@@ -50,7 +50,7 @@ class ModelContent:
         """The cohorts whose trend is drawn."""
         changed = [row["at"] for row in self.changes.worse] if self.changes else []
         found = [finding.at for finding, _ in self.findings]
-        return list(dict.fromkeys([0, subject, *changed[:2], *found]))[:_FOLLOWED]
+        return list(dict.fromkeys([0, subject, *changed[:1], *found]))[:_FOLLOWED]
 
 
 class Content:
@@ -88,7 +88,7 @@ class Content:
             for key, x in judged.items()
         }
         self.trends = past.trends(scope, {x.name: x.followed(scope.subject) for x in self.models})
-        self.gates = gate_rows(scope, self.say)
+        self.gates = gate_rows(scope, judged, self.say)
         self.excluded = {r: self.row[f"excluded_{r}"] for r in REASONS if self.row[f"excluded_{r}"]}
         # A note may quote any cohort's values, so the page only says that there are some.
         self.notes = len(json.loads(self.row["notes"]))

@@ -12,7 +12,7 @@ from evallib.report.past import Past
 from evallib.report.scope import Scope
 from evallib.report.source import Row
 from evallib.stats.arrays import Array
-from evallib.stats.verdicts import VERDICTS
+from evallib.stats.verdicts import VERDICTS, WORSE
 
 MOST_LISTED = 12
 _REAL = ["worse", "differs", "better"]
@@ -85,23 +85,24 @@ def _read(
 
 
 def _select(scope: Scope, rows: pa.Table) -> Differences:
-    is_whole = pc.field("at") == scope.subject
-    others = rows.filter(~is_whole)
-    # A school's classes mostly retell the school's story.
-    story = Coded.of(others["metric"]).codes.astype(np.int64) * len(VERDICTS)
-    story, at = (story + state_codes(others["verdict"])) * (len(scope) + 1), others["at"].to_numpy()
-    retold = np.isin(story + scope.parents[at], story + at)
+    at, verdict = rows["at"].to_numpy(), state_codes(rows["verdict"])
+    is_whole = at == scope.subject
+    # Classes mostly retell their school's story, but whoever does worse is worth naming once.
+    story = Coded.of(rows["metric"]).codes.astype(np.int64) * len(VERDICTS) + verdict
+    story *= len(scope) + 1
+    told = (story + at)[~(is_whole & (verdict == WORSE))]
+    news = ~is_whole & ~np.isin(story + scope.parents[at], told)
     order = np.lexsort(
         (
-            -np.abs(others["excess"].fill_null(0).to_numpy()),
-            ~pc.is_in(others["metric"], pa.array(["recall", "fnr"])).to_numpy(),
-            pc.index_in(others["verdict"], pa.array(_REAL)).to_numpy(),
+            -np.abs(rows["excess"].fill_null(0).to_numpy()),
+            ~pc.is_in(rows["metric"], pa.array(["recall", "fnr"])).to_numpy(),
+            verdict,
         )
     )
     metrics = ["recall", *scope.config.fairness.metrics, *rows["metric"].unique().to_pylist()]
     whole = sorted(rows.filter(is_whole).to_pylist(), key=lambda row: metrics.index(row["metric"]))
-    cohorts = others.take(order[~retold[order]][:MOST_LISTED]).to_pylist()
-    return Differences(whole, cohorts, len(others) - len(cohorts))
+    cohorts = rows.take(order[news[order]][:MOST_LISTED]).to_pylist()
+    return Differences(whole, cohorts, len(rows) - len(whole) - len(cohorts))
 
 
 def _positions(rows: list[Row]) -> Array:

@@ -1,34 +1,58 @@
-"""How the gates fared, without the figures that `runs` quotes of any cohort."""
+"""How the gates fared. `runs` quotes any cohort's figures, so breaches are found anew here."""
 
 import json
-import re
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallib.config.judging import Gate
+from evallib.config.root import level_name
+from evallib.gates import _value_breaches
+from evallib.report.judgements import STATES, Judged
 from evallib.report.scope import Scope
 from evallib.report.source import Row
 from evallib.report.wording import Wording
+from evallib.stats.arrays import Array
+from evallib.stats.catalogue import CATALOGUE
+from evallib.stats.counts import Counts
+from evallib.stats.rates import Estimate
 
-_AFTER_THE_NAME = re.compile(r"( \([-+.\deinf]+\))?(, and [\d,]+ more)?\.?$")
+_NAMED = 5
 
 
-def gate_rows(scope: Scope, say: Wording) -> list[Row]:
+def gate_rows(scope: Scope, judged: Judged, say: Wording) -> list[Row]:
     config = scope.config
     gates = [gate for gate in config.gates for _ in config.gated_models(gate)]
     rows = []
     for gate, result in zip(gates, json.loads(scope.run.row["gates"]), strict=True):
-        quoted = result["detail"].split("; ") if result["status"] == "failed" else []
-        names = pa.array([_AFTER_THE_NAME.sub("", text) for text in quoted], pa.string())
-        named = pc.is_in(scope.roster["cohort_name"], names).to_numpy() & ~scope.hidden
-        cohorts = [" › ".join(scope.values(at)) for at in np.flatnonzero(named) if at]
+        nameable = result["status"] == "failed" and gate.level != "overall"
+        breaches = _breaches(scope, judged, gate, result["model"]) if nameable else []
+        cohorts = [" › ".join(scope.values(at)) for at in breaches[:_NAMED]]
         rows.append(
             {key: result[key] for key in ("model", "status", "fails_run")}
             | {"demand": _demand(gate, say), "cohorts": cohorts}
         )
     return rows
+
+
+def _breaches(scope: Scope, judged: Judged, gate: Gate, model: str) -> Array | list[int]:
+    """Those against a baseline or an earlier run have sections of their own."""
+    levels = [i for i, level in enumerate(scope.levels) if level_name(level) == gate.level]
+    members = np.flatnonzero(np.isin(scope.level_of, levels))
+    if gate.verdict:
+        found = judged.get((model, gate.metric))
+        if not found or gate.against != "reference":
+            return []
+        members = members[np.isin(found.state[members], [STATES.index(x) for x in gate.verdict])]
+        return members[np.argsort(-found.excess[members], kind="stable")]
+    estimate = CATALOGUE[gate.metric].estimate(Counts({"tp": np.zeros(0)}))
+    ends = ("", "_lo", "_hi") if isinstance(estimate, Estimate) else ("",)
+    columns = ["provisional", *(gate.metric + end for end in ends)]
+    rows = scope.read("shareable_metrics", columns, pc.field("model") == model, members)
+    if rows is None:
+        return []
+    named = rows.append_column("cohort_name", rows["at"])
+    return _value_breaches(gate, named)[0]["cohort_name"].to_numpy()
 
 
 def _demand(gate: Gate, say: Wording) -> str:

@@ -5,6 +5,7 @@ from functools import cache
 from html import escape
 from importlib.metadata import distribution
 from importlib.resources import files
+from pathlib import Path
 
 import jinja2
 
@@ -47,7 +48,7 @@ def _template() -> jinja2.Template:
     # Found through the package's metadata, since importing plotly would cost more than the page.
     library = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
     environment.globals |= {
-        "chart_library": library.read_text(encoding="utf-8"),
+        "chart_library": Path(str(library)).read_text("utf-8"),
         "scripts": "\n".join(_bundled("assets", f"{name}.js") for name in _SCRIPTS),
         "styles": "\n".join(_bundled("assets", f"{x}.css") for x in ("page", "parts", "print")),
     }

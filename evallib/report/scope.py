@@ -143,6 +143,8 @@ class Scope:
         metrics = compared_metrics(self.config, model)
         if self.config.models[model].score and "auc" not in metrics:
             metrics.append("auc")
+        if self.config.fairness.flag_is == "burden":  # the worst error comes first
+            metrics.sort(key=lambda metric: metric != "fpr")
         labelled = self.headlines.get((model, 0), {}).get("n")
         return [metric for metric in metrics if labelled or not CATALOGUE[metric].better]
 

@@ -89,7 +89,7 @@ function funnelFigure(rows, metric) {
   const layout = {
     xaxis: axis(say("chart.base"), { type: "log", dtick: most / least > 300 ? 1 : "D2", tickformat: ",d" }),
     yaxis: rateAxis(say(`metric.${metric.name}`), metric.name),
-    height: 560,
+    height: 620,
     showlegend: true,
   };
   return [[...guides.map(([z, dash]) => guide(sizes, limit(z), dash)), ...marks.reverse()], layout];
@@ -127,7 +127,7 @@ function heatFigure({ lines, columns, cells }, metric, width) {
     textfont: { size: 11 },
     colorscale: [[0, "#f1f5fa"], [0.5, "#9dbbdd"], [1, "#173f6e"]],
     reversescale: metric.better > 0,
-    colorbar: { thickness: 10, len: 0.6, outlinewidth: 0, tickformat: metric.name === "auc" ? ".2f" : ".0%" },
+    colorbar: { thickness: 10, len: 0.8, outlinewidth: 0, tickformat: metric.name === "auc" ? ".2f" : ".0%" },
     xgap: 2,
     ygap: 2,
   };
@@ -136,14 +136,15 @@ function heatFigure({ lines, columns, cells }, metric, width) {
     ticktext: names.map((name) => `${shortened(name, most)} `),
     showgrid: false,
     showline: false,
+    ticks: "",
   });
   // On paper the width is fixed. On a screen, a wide map scrolls.
   const narrowest = document.documentElement.matches(".printing") ? 0 : 220 + 42 * columns.length;
   const layout = {
     xaxis: axis("", { side: "top", ...ticks(columns, 14) }),
     yaxis: axis("", { autorange: "reversed", ...ticks(lines, 22) }),
-    width: Math.max(narrowest, Math.min(width, 260 + 130 * columns.length)),
-    height: 70 + 23 * Math.max(lines.length, 2),
+    width: Math.max(narrowest, Math.min(width, 260 + 200 * columns.length)),
+    height: 70 + Math.max(lines.length, 2) * (lines.length > 10 ? 23 : 34),
   };
   return [[heat], layout];
 }

@@ -14,6 +14,11 @@ function tableColumns(metric, level) {
       .join(": ");
   const columns = [
     { title: say("table.cohort"), sort: (row) => row.at, show: (row) => [row.name, note(provisional(row))] },
+    {
+      title: say("table.verdict"),
+      sort: (row) => urgency(row.state),
+      show: (row) => [badge(row.state), note(row.state === "undefined" && row.reason)],
+    },
     count(say("table.n"), "size"),
     count(say("table.positives"), "positives"),
     count(say("table.misses"), "misses"),
@@ -30,11 +35,6 @@ function tableColumns(metric, level) {
       number: true,
     },
     count(say("table.excess"), "excess"),
-    {
-      title: say("table.verdict"),
-      sort: (row) => urgency(row.state),
-      show: (row) => [badge(row.state), note(row.state === "undefined" && row.reason)],
-    },
     strata && {
       title: say("table.raw"),
       sort: (row) => row.rawReference,

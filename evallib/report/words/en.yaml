@@ -233,7 +233,7 @@ chart:
   promised: Promised
   observed: Observed
   base: "Number of {unit} behind the rate"
-  some: "The {shown} of {all} cohorts that most need a look. The table has the others."
+  some: "These are the {shown} of {all} cohorts that most need a look. The table has the others."
   nothing: No cohort here has this rate.
 table:
   cohort: Cohort
