@@ -43,6 +43,8 @@ def table(**columns):
     ids=lambda value: str(getattr(value, "type", "")),
 )
 def test_dimensions(spark, tmp_path, either_way, cells, names):
+    if cells.type == pa.string_view():
+        pytest.importorskip("pyarrow", "21", reason="older releases write no such Parquet")
     pq.write_table(table(school=cells), tmp_path / "a.parquet")
     expected = sorted(zip(names, [1, 0], [0.7, 0.1], strict=True))
     source = {"timezone": "America/New_York"}

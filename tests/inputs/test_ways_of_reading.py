@@ -11,12 +11,22 @@ from pyarrow import orc
 
 import evallib
 from evallib.errors import ConfigError, InputError
+from evallib.inputs.frames import explaining_sql
 from evallib.inputs.opening import check_input
 from evallib.spark import to_spark
 from tests.inputs.reading import AS_OF, config_for, read, rows_of
 from tests.support import by_name
 
 ROWS = 240
+
+
+@pytest.fixture
+def ansi(spark):
+    """Make a bad cast fail on Spark 3.5 as it does on 4."""
+    before = spark.conf.get("spark.sql.ansi.enabled")
+    spark.conf.set("spark.sql.ansi.enabled", "true")
+    yield
+    spark.conf.set("spark.sql.ansi.enabled", before)
 
 
 def pupils():
@@ -181,16 +191,21 @@ def test_sql_sees_the_type_of_the_whole_column(spark, tmp_path, on_executors):
         ),
     ],
 )
-def test_bad_sql_is_one_message(spark, tmp_path, settings, message):
+def test_bad_sql_is_one_message(spark, ansi, tmp_path, settings, message):
     (path := tmp_path / "a.csv").write_text("school,y,s\na,1,0.5\n")
-    ansi = spark.conf.get("spark.sql.ansi.enabled")
-    spark.conf.set("spark.sql.ansi.enabled", "true")
-    try:
-        with pytest.raises(ConfigError, match=message) as raised:
-            rows_of(spark, path, **settings)
-    finally:
-        spark.conf.set("spark.sql.ansi.enabled", ansi)
+    with pytest.raises(ConfigError, match=message) as raised:
+        rows_of(spark, path, **settings)
     assert "\n" not in str(raised.value)
+
+
+def test_sql_that_fails_in_a_task_can_be_explained(spark, ansi, on_executors):
+    frame = spark.range(0, 99, 1, 2).selectExpr("if(id = 98, 'x', '7') code", "1 y", "0.5 s")
+    settings = {"dimensions": {"school": "CAST(code AS int)"}}
+    with (
+        pytest.raises(ConfigError, match=r"dimensions\.school: the SQL fails.*x"),
+        explaining_sql(config_for(**settings)),
+    ):
+        rows_of(spark, data=frame, **settings)
 
 
 def test_check_reads_only_the_first_rows_and_minds_no_window(spark, tmp_path):
