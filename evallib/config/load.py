@@ -59,8 +59,8 @@ def _parse(text: bytes | str, origin: str) -> Any:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise ConfigError(
-            f"{origin}{line}: {error.problem}. Check the indentation (spaces, not tabs), "
-            "and quote text that holds a colon or brackets."
+            f"{origin}{line}: {error.problem}. Use plain spaces, not tabs or no-break spaces, "
+            "remove anything that is not YAML, and quote text that holds a colon or brackets."
         ) from None
     except yaml.YAMLError:
         raise ConfigError(f"{origin}: this is not UTF-8 text. Save it as UTF-8.") from None

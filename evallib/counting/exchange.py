@@ -133,6 +133,8 @@ class Exchange:
         from pyspark.sql import functions as F
         from pyspark.sql.pandas.types import from_arrow_schema
 
+        from evallib.inputs.frames import explaining_sql
+
         cores, rows = session.cores(self.spark), self.feed.rows or 0
         buckets = max(64, 4 * cores, rows // 3_000_000)
         tasks = cores * max(2 if cores > 8 else 1, -(-rows // (cores * 25_000_000)))
@@ -147,7 +149,7 @@ class Exchange:
             .persist(StorageLevel.DISK_ONLY)
         )
         outputs = Outputs(remote=finished)
-        with watching(self.spark, purpose):
+        with watching(self.spark, purpose), explaining_sql(self.decoder.config):
             eager = F.when(F.col("eager"), F.col("data"))
             listing = finished.select("kind", "topic", "size", eager).collect()
         for kind, topic, size, data in listing:

@@ -14,6 +14,7 @@ class Ledger:
     """Rows that no model was evaluated on, by reason."""
     scored: Counter[str] = field(default_factory=Counter)
     """Rows that each model has a score for."""
+    positives: int = 0
     noes: dict[str, set[str]] = field(default_factory=dict)
     """The spellings taken for no in each column of answers."""
     yeses: set[str] = field(default_factory=set)
@@ -28,6 +29,7 @@ class Ledger:
         self.read += other.read
         self.excluded += other.excluded
         self.scored += other.scored
+        self.positives += other.positives
         self.yeses |= other.yeses
         self.problems |= other.problems
         for alias, spellings in other.noes.items():

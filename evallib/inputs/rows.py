@@ -183,5 +183,6 @@ def _account(rows: Rows, table: pa.Table, ledger: Ledger) -> Rows:
     unlabelled = (rows.label == values.UNKNOWN) & ~dropped
     excluded["missing_label"] = int(np.count_nonzero(unlabelled))
     excluded["missing_score"] = int(np.count_nonzero(unscored & ~unlabelled))
-    ledger.add(Ledger(len(rows), excluded, scored))
+    positives = int(np.count_nonzero((rows.label == values.YES) & ~dropped))
+    ledger.add(Ledger(len(rows), excluded, scored, positives))
     return rows

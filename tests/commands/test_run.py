@@ -75,3 +75,13 @@ def test_bad_input_gets_one_message_and_leaves_results_alone(
     assert message in err.splitlines()[-1]
     assert "Traceback" not in err
     assert contents(tmp_path / "output") == before
+
+
+@pytest.mark.usefixtures("on_executors")
+def test_sql_that_fails_on_a_late_row_gets_one_message(run, spark):
+    if spark.conf.get("spark.sql.ansi.enabled") != "true":
+        pytest.skip("without ANSI mode a bad cast gives NULL")
+    frame = predictions().assign(age=["9"] * 1999 + ["nine"])
+    code, _, err = run(frame, dimensions={"young": "CAST(age AS INT) < 12"}, cohorts=["young"])
+    assert code == 2
+    assert "dimensions.young: the SQL fails on some rows" in err

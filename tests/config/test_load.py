@@ -79,7 +79,7 @@ def test_overrides(load):
         ("", "nonsense", "write key=value"),
         ("", "name.deeper=1", "has no place name.deeper"),
         ("name: twice", "name=x", "line 7: the key 'name' is given twice"),
-        ("auc:\n\tmax_error: 0", "name=x", "line 8.*spaces, not tabs"),
+        ("auc:\n\tmax_error: 0", "name=x", "line 8.*plain spaces, not tabs"),
     ],
 )
 def test_a_wrong_config_says_where_and_what(load, text, override, message):
