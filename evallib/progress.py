@@ -37,8 +37,13 @@ def watching(spark: "SparkSession", purpose: str) -> Iterator[None]:
 def _tasks(spark: "SparkSession") -> str:
     if is_remote(spark):
         return ""
-    tracker = spark.sparkContext.statusTracker()
-    stages = filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds()))
+    from py4j.protocol import Py4JError
+
+    try:
+        tracker = spark.sparkContext.statusTracker()
+        stages = list(filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds())))
+    except (Py4JError, OSError):  # the JVM has gone, which the step itself will report
+        return ""
     return "".join(
         f", stage {s.stageId} at {s.numCompletedTasks} of {s.numTasks} tasks" for s in stages
     )

@@ -93,7 +93,7 @@ def _classic_session(defaults: dict[str, str], drivers_python: bool) -> "SparkSe
     given = SparkConf()
     missing = {key: value for key, value in defaults.items() if not given.contains(key)}
     spark = SparkSession.builder.config(map=dict(missing)).getOrCreate()
-    if drivers_python and not is_remote(spark) and spark.sparkContext.master.startswith("local"):
+    if drivers_python and is_local(spark):
         spark.sparkContext.pythonExec = sys.executable
     return spark
 
@@ -103,10 +103,8 @@ def cores(spark: "SparkSession") -> int:
     # A cluster that is still starting its executors reports too few, and Connect reports none.
     if is_remote(spark):
         return _shuffle_partitions(spark)
-    context = spark.sparkContext
-    if context.master.startswith("local"):
-        return context.defaultParallelism
-    return max(context.defaultParallelism, min(_shuffle_partitions(spark), 32))
+    reported = spark.sparkContext.defaultParallelism
+    return reported if is_local(spark) else max(reported, min(_shuffle_partitions(spark), 32))
 
 
 def _shuffle_partitions(spark: "SparkSession") -> int:
@@ -122,14 +120,20 @@ def is_remote(spark: "SparkSession") -> bool:
     return type(spark).__module__.startswith("pyspark.sql.connect")
 
 
+def is_local(spark: "SparkSession") -> bool:
+    return not is_remote(spark) and str(spark.sparkContext.master).startswith("local")
+
+
 @contextmanager
 def explaining_bare_executors() -> Iterator[None]:
-    """Turn the trace of an executor whose Python lacks a package into advice."""
+    """Turn the trace of an executor that lacks a package, or the right Python, into advice."""
     try:
         yield
     except Exception as error:
-        from_spark = type(error).__module__.startswith(("pyspark", "py4j"))
-        if not (from_spark and (found := _LACKING.search(str(error)))):
+        trace = str(error) if type(error).__module__.startswith(("pyspark", "py4j")) else ""
+        if found := re.search("evallib's archive needs .*", trace):
+            raise EvallibError(f"On an executor, {found[0]}") from error
+        if not (found := _LACKING.search(trace)):
             raise
         raise EvallibError(
             f"The executors' Python lacks {found[1] or found[2].lower()}. Install evallib there, "

@@ -1,10 +1,11 @@
 import json
 import re
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from types import SimpleNamespace
 
 import pandas as pd
+import psutil
 import pytest
 from sklearn.metrics import roc_auc_score
 
@@ -86,8 +87,9 @@ def test_the_archive_serves_bare_executors_and_losing_one_changes_no_count(
 
     with started(*command, log=log, **bare) as driver:
         wait_for(has_counted, driver, log)
-        (executor,) = cluster.first.children()
-        executor.kill()
+        for process in cluster.first.children():  # the executor, and any passing helper
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
         assert driver.wait(PATIENCE) == 0, log.read_text()
 
     history = [json.loads(line) for line in next(events.glob("app-*")).read_text().splitlines()]

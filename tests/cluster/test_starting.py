@@ -140,3 +140,15 @@ def test_another_spark_submit_is_told_where_evallib_is(bare, config):
     assert done.returncode == 1
     (line,) = done.stdout.splitlines()
     assert "spark.pyspark.driver.python=.venv/bin/python" in line
+
+
+def test_an_archive_for_another_python_is_explained(submit, config, tmp_path):
+    python = tmp_path / "python"
+    python.write_text((CHECKOUT / "conf/launchers/python").read_text().replace("@VERSION@", "3.1"))
+    python.chmod(0o755)
+    settings = {"spark.pyspark.python": python, "spark.pyspark.driver.python": sys.executable}
+    done = run(submit, *confs(settings), JOB, config, cwd=tmp_path)
+    assert done.returncode == 1
+    assert done.stdout.splitlines()[-1].startswith(
+        "evallib: On an executor, evallib's archive needs python3.1,"
+    )
