@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
 from evallib.config.models import Model
 from evallib.inputs.ledger import REASONS
@@ -18,7 +19,7 @@ from evallib.report.judgements import STATES, judge
 from evallib.report.listing import Listing, choose_listed
 from evallib.report.past import Past
 from evallib.report.scope import Scope
-from evallib.report.source import Row
+from evallib.report.source import OVERALL, Row
 from evallib.report.wording import Wording, number
 from evallib.tables.judged import rule_of
 from evallib.tables.metrics import CONFUSION
@@ -62,6 +63,8 @@ class Content:
         found = [0, *(finding.at for findings, _ in ranked.values() for finding in findings)]
         self.listing = Listing(scope, judged, np.union1d(choose_listed(scope, judged), found))
         curves = curves_by_model(scope)
+        waiting = scope.read("shareable_metrics", ["model"], pc.field("provisional") & ~OVERALL)
+        provisional = waiting["model"].to_pylist() if waiting else []
 
         self.models = []
         for name, (findings, total) in ranked.items():
@@ -76,7 +79,7 @@ class Content:
                     findings=[(x, sentence(self.say, self.listing, name, x)) for x in findings],
                     more_findings=total - len(findings),
                     tally=tally(judged[name, metrics[0]].state[1:]) if metrics else {},
-                    provisional=sum(self.listing.models[name].get("provisional", [])[1:]),
+                    provisional=provisional.count(name),
                     curves=curves[name],
                     criteria=criteria(scope, judged, name),
                     baselines=differences.model_differences(scope, name),

@@ -113,6 +113,15 @@ def test_every_kind_of_run_opens(visit, evaluate, settings, charts, says):
     assert not any(slip in shown for slip in ("NaN", "None", "null", "nan%"))
 
 
+def test_a_level_of_thousands_can_be_explored(visit, evaluate):
+    rows = predictions(400_000, schools=1000).assign(room=np.arange(400_000) % 20)
+    page = visit(evaluate(rows, cohorts=[["school", "room"]]).report())
+    page.get_by_role("radio", name="school › room").check()
+    assert draw_everything(page) == 5
+    assert "cohorts are left out" in page.locator(".left-out").inner_text()
+    assert page.locator(ROWS).count() == 15
+
+
 def test_a_phone_needs_no_sideways_scrolling(visit, demo_report):
     page = visit(demo_report, width=375)
     page.get_by_role("radio", name="school › class").check()
