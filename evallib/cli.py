@@ -5,7 +5,8 @@ import logging
 import os
 import pkgutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 
 from evallib import __version__, commands
@@ -14,9 +15,9 @@ from evallib.errors import EvallibError
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
-    _show_progress()
     try:
-        return int(arguments.command(arguments))
+        with _showing_progress():
+            return int(arguments.command(arguments))
     except KeyboardInterrupt:
         print("evallib: interrupted.", file=sys.stderr)
         return 1
@@ -44,11 +45,18 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _show_progress() -> None:
-    log = logging.getLogger("evallib")
-    log.handlers = [logging.StreamHandler(sys.stderr)]
+@contextmanager
+def _showing_progress() -> Iterator[None]:
+    log, handler = logging.getLogger("evallib"), logging.StreamHandler(sys.stderr)
+    log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(logging.NOTSET)
+        log.propagate = True
 
 
 def _unexpected(error: Exception) -> str:

@@ -22,6 +22,7 @@ from evallib.errors import ConfigError, suggest
 from evallib.gates import GateResult, check_gates
 from evallib.inputs.opening import open_input
 from evallib.inputs.rows import Decoder
+from evallib.privacy.shareable import shareable_tables
 from evallib.tables import (
     TABLES,
     changes,
@@ -194,8 +195,6 @@ class Evaluation:
             paired = count_pairs(self.exchange, config, counted, thresholds)
             yield from pairs.pair_tables(config, counted.cohorts, paired)
         elif name == "shareable_metrics":
-            from evallib.privacy.shareable import shareable_tables
-
             yield from shareable_tables(self)
         elif name == "cohort_changes":
             if past := changes.last_profiles(config, self.described["cohort_id"], self._earlier()):

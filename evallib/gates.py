@@ -42,7 +42,7 @@ def check_gates(config: Config, rows: Rows) -> Iterator[GateResult]:
                 breaches, judged, why = _verdict_breaches(gate, found)
             else:
                 found = rows("cohort_metrics", model, gate.level, None)
-                breaches, judged, why = _value_breaches(gate, found)
+                breaches, judged, why = value_breaches(gate, found)
             yield _result(gate, model, breaches, judged, len(found or ()), why)
 
 
@@ -74,7 +74,7 @@ def _verdict_breaches(gate: Gate, rows: pa.Table | None) -> tuple[pa.Table, int,
     return breaches, tested, f"No cohort could be tested: {rows['reason'][0]}"
 
 
-def _value_breaches(gate: Gate, rows: pa.Table | None) -> tuple[pa.Table, int, str]:
+def value_breaches(gate: Gate, rows: pa.Table | None) -> tuple[pa.Table, int, str]:
     assert rows is not None
     metric = gate.metric
     known = rows.filter(pc.field(metric).is_valid())

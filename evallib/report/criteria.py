@@ -9,10 +9,10 @@ from evallib.report.judgements import HIDDEN, REFERENCE, STATES, Judged
 from evallib.report.scope import Scope, column_of
 from evallib.report.source import Row
 from evallib.stats.arrays import Array
-from evallib.tables.fairness import _GRAVEST_FIRST, CRITERIA, _gap
+from evallib.tables.fairness import CRITERIA, GRAVEST_FIRST, widest_gap
 from evallib.tables.judged import rule_of
 
-_ORDER = [STATES.index(state) for state in ("hidden", *_GRAVEST_FIRST, "reference", "unjudged")]
+_ORDER = [STATES.index(state) for state in ("hidden", *GRAVEST_FIRST, "reference", "unjudged")]
 
 
 def tally(states: Array) -> dict[str, int]:
@@ -47,7 +47,7 @@ def _rows(scope: Scope, judged: Judged, model: str, rates: dict[str, Array]) -> 
             sides = {metric: rule.better_side(metric) or 1 for metric in metrics}
             if criterion == "impact_ratio" and rule.flag_is == "burden":
                 own, sides = {metrics[0]: 1 - own[metrics[0]]}, {metrics[0]: 1}
-            gap = _gap(own, sides)
+            gap = widest_gap(own, sides)
             states = np.full(scope.hidden[members].sum(), HIDDEN)
             if all((model, metric) in judged for metric in metrics):
                 ranks = [gravity[judged[model, metric].state[members]] for metric in metrics]

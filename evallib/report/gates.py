@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from evallib.config.judging import Gate
 from evallib.config.root import level_name
-from evallib.gates import _value_breaches
+from evallib.gates import value_breaches
 from evallib.report.judgements import STATES, Judged
 from evallib.report.scope import Scope
 from evallib.report.source import Row
@@ -52,7 +52,7 @@ def _breaches(scope: Scope, judged: Judged, gate: Gate, model: str) -> Array | l
     if rows is None:
         return []
     named = rows.append_column("cohort_name", rows["at"])
-    return _value_breaches(gate, named)[0]["cohort_name"].to_numpy()
+    return value_breaches(gate, named)[0]["cohort_name"].to_numpy()
 
 
 def _demand(gate: Gate, say: Wording) -> str:

@@ -4,7 +4,10 @@ import numpy as np
 
 from evallib.stats.arrays import Array, ratio
 from evallib.stats.counts import Counts
-from evallib.stats.rates import Rate, difference
+from evallib.stats.gaps import rate_gap
+from evallib.stats.rates import Rate
+
+_CHANCE = 0.01
 
 
 def coverage(c: Counts) -> Rate:
@@ -27,9 +30,13 @@ def is_provisional(c: Counts, overall: Counts, min_coverage: float, max_gap: flo
         return np.zeros(len(c), dtype=bool)
 
     def lopsided(counts: Counts) -> tuple[Array, Array]:
-        gap = difference(*(rate.estimate for rate in coverage_by_flag(counts)))
-        wide = np.abs(gap.value) > max_gap
-        return wide, wide & ((gap.low > 0) | (gap.high < 0))
+        flagged, unflagged = coverage_by_flag(counts)
+        wide = np.abs(flagged.value - unflagged.value) > max_gap
+        surely = wide.copy()
+        surely[wide] = (
+            rate_gap(*coverage_by_flag(counts.take(np.flatnonzero(wide)))).p_value < _CHANCE
+        )
+        return wide, surely
 
     wide, surely = lopsided(c)
     return (coverage(c).value < min_coverage) | surely | (wide & lopsided(overall)[1])

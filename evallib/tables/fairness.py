@@ -32,7 +32,7 @@ _SCHEMA = pa.schema(
     + [("reason", pa.string())]
 )
 # Over several metrics, a cohort counts under the first of these that it has.
-_GRAVEST_FIRST = ("worse", "differs", "undefined", "inconclusive", "better", "ok")
+GRAVEST_FIRST = ("worse", "differs", "undefined", "inconclusive", "better", "ok")
 
 
 def summary_table(
@@ -52,7 +52,7 @@ def summary_table(
                 rates, sides = {"selection_rate": favourable_rate(config, c)}, {"selection_rate": 1}
             for level in config.levels[1:]:
                 members = counted.cohorts.positions[level]
-                row = _gap({m: rate[members] for m, rate in rates.items()}, sides)
+                row = widest_gap({m: rate[members] for m, rate in rates.items()}, sides)
                 if (worst := row.pop("worst", None)) is not None:
                     for column in ("cohort_id", "cohort_name"):
                         row[f"worst_{column}"] = described[column][members[worst]].as_py()
@@ -64,7 +64,7 @@ def summary_table(
                 if all((model, metric) in judged for metric in metrics):
                     gravest = np.min([judged[model, metric][members] for metric in metrics], axis=0)
                     row |= {
-                        f"n_{v}": int((gravest == i).sum()) for i, v in enumerate(_GRAVEST_FIRST)
+                        f"n_{v}": int((gravest == i).sum()) for i, v in enumerate(GRAVEST_FIRST)
                     }
                 rows.append(
                     {"model": model, "cohort_level": level_name(level), "criterion": criterion}
@@ -76,14 +76,14 @@ def summary_table(
 
 
 def _gravity(comparison: pa.Table) -> Array:
-    """Each cohort's verdict as a position in _GRAVEST_FIRST; -1 for overall and a reference."""
+    """Each cohort's verdict as a position in GRAVEST_FIRST; -1 for overall and a reference."""
     verdict = comparison["verdict"].cast(pa.string())
-    positions = pc.index_in(verdict, pa.array(_GRAVEST_FIRST)).to_numpy()
+    positions = pc.index_in(verdict, pa.array(GRAVEST_FIRST)).to_numpy()
     itself = pc.equal(comparison["reason"].cast(pa.string()), IS_THE_REFERENCE)
     return np.append(-1, np.where(itself.fill_null(False).to_numpy(), -1, positions))
 
 
-def _gap(rates: dict[str, Array], sides: dict[str, int]) -> dict[str, Any]:
+def widest_gap(rates: dict[str, Array], sides: dict[str, int]) -> dict[str, Any]:
     """The widest of the metrics' gaps between the highest cohort and the lowest."""
     unmeasured = {"n_unmeasured": int(np.isnan(list(rates.values())).any(axis=0).sum())}
     for metric, rate in rates.items():
