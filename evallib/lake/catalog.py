@@ -28,6 +28,7 @@ class CatalogLake(SparkLake):
                 f"output.database: cannot open {database} ({cause(error)}). Check the name, and "
                 "that this Spark has that catalog."
             ) from error
+        self._require_jars()
 
     @cached_property
     def folder(self) -> Folder:  # type: ignore[override]

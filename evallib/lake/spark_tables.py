@@ -15,7 +15,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructField
 
-from evallib.errors import EvallibError
+from evallib.errors import ConfigError, EvallibError
 from evallib.inputs.lake_tables import cause
 from evallib.lake.base import WritableLake
 from evallib.lake.columns import comment, filler
@@ -46,6 +46,7 @@ class SparkLake(WritableLake):
         super().__init__(folder)
         self.spark, self.format = spark, format
         self._forget()
+        self._require_jars()
         for statement in SPARK.preamble(self):
             spark.sql(statement)
 
@@ -120,6 +121,17 @@ class SparkLake(WritableLake):
         for table in TABLES:
             if rows.get(table, 0) <= KEPT_ROWS and table in frames:
                 self._reads.keep(table, day, evaluation.arrow(table))
+
+    def _require_jars(self) -> None:
+        """Before the count. Loading nothing always fails, but in its own way without the jars."""
+        try:
+            _ = self.spark.read.format(self.format).load().schema
+        except SPARK_ERRORS as error:
+            if re.search("DATA_SOURCE_NOT_FOUND|Failed to find (the )?data source", str(error)):
+                raise ConfigError(
+                    f"output: this Spark was started without {self.format.title()}. Start it with "
+                    "that format's jars and settings, or write parquet to a path."
+                ) from error
 
     def _forget(self) -> None:
         """What is remembered of the tables holds for no longer than a turn, or the time between."""

@@ -36,7 +36,7 @@ JOINED = """
 """
 
 _PROCESSES = multiprocessing.get_context("forkserver")
-_PROCESSES.set_forkserver_preload([__name__, "pandas", "pyspark.sql", "scipy.stats"])
+_PROCESSES.set_forkserver_preload([__name__, "evallib.report.publish", "pandas", "pyspark.sql"])
 
 
 def dated_predictions(rows=1600):

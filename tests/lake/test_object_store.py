@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from deltalake import write_deltalake
 from pyarrow import fs
 
 from evallib.lake import open_lake, turns
@@ -98,7 +99,7 @@ def test_a_killed_runs_ticket_lapses_and_its_staging_goes(s3, tmp_path, monkeypa
     assert s3.files.get_file_info(staging) == []
 
 
-def test_a_missing_bucket_is_one_message(s3, tmp_path):
+def test_a_missing_bucket_is_an_error(s3, tmp_path):
     config = scheduled(tmp_path, output={"path": "s3a://absent/out"})
     assert finish(start(publish, config, DAYS[0], environment=s3.variables)) == 1
 
@@ -128,3 +129,14 @@ def test_sparks_own_settings_serve_the_input_the_output_and_sql(store, tmp_path)
     asked = command("sql", "s3a://lake/d", *query, cwd=tmp_path, environment=environment)
     frame = rows.to_pandas()
     assert asked.stdout == f"n\n{((frame.sex == 'F') & (frame.day == DAYS[0])).sum()}\n", asked
+
+
+def test_aws_variables_serve_a_delta_input(s3, tmp_path):
+    options = s3.variables | {"AWS_ALLOW_HTTP": "true"}
+    write_deltalake("s3://lake/source", dated_predictions(), storage_options=options)
+    config = scheduled(tmp_path, input={"path": "s3://lake/source", "date_column": "day"})
+    ran = command("run", config, "--date", DAYS[0], cwd=tmp_path)
+    assert ran.returncode == 0, ran.stderr
+    assert ask(tmp_path / "output", "SELECT rows_read, input_version FROM runs") == [
+        {"rows_read": 400, "input_version": "delta version 0"}
+    ]

@@ -78,6 +78,16 @@ def test_an_empty_window_and_a_check_leave_no_output(spark, tmp_path):
     assert tree(tmp_path) == before
 
 
+@pytest.mark.parametrize(
+    "output", ["{path: out, format: delta}", "{path: out, format: iceberg}", "{database: db}"]
+)
+def test_a_running_spark_without_the_jars_is_named_at_once(spark, tmp_path, monkeypatch, output):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ConfigError, match=r"started without (Delta|Iceberg)"):
+        open_output(load_config(scheduled(tmp_path), [f"output={output}"]), lambda: spark)
+    assert not (tmp_path / "out").exists()
+
+
 def test_a_file_goes_beside_the_tables_or_under_output_reports(tmp_path):
     config = scheduled(tmp_path)
     publish(config, DAYS[0])

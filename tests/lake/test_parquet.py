@@ -83,7 +83,7 @@ def test_spark_and_pandas_read_a_table_plainly_after_a_new_dimension(spark, conf
         *((DAYS[0], f"s{n}", None) for n in range(4)),
         *((DAYS[1], "(all)", sex) for sex in "FM"),
     }
-    assert pd.read_parquet(output / "cohort_metrics").groupby("as_of_date").size().tolist() == [
+    assert pd.read_parquet(output / "cohort_metrics").as_of_date.value_counts().tolist() == [
         5,
         3,
     ]
