@@ -71,7 +71,7 @@ def parquet_frame(spark: SparkSession, scan: Scan, files: list[File]) -> DataFra
     local = scheme_of(path) == "file"
     if (
         session.is_remote(spark)
-        or not (local or is_cluster(spark))
+        or (not local and session.is_local(spark))
         or len(files) > FOOTERS_ON_DRIVER
     ):
         return None
@@ -112,10 +112,6 @@ def _is_plain(kind: pa.DataType) -> bool:
         return bool(kind.unit == "us")
     others = (pa.string(), pa.bool_(), pa.float32(), pa.float64(), pa.date32())
     return pa.types.is_signed_integer(kind) or pa.types.is_decimal128(kind) or kind in others
-
-
-def is_cluster(spark: SparkSession) -> bool:
-    return session.is_remote(spark) or not str(spark.sparkContext.master).startswith("local")
 
 
 def spark_only_frame(spark: SparkSession, location: Location) -> DataFrame | None:

@@ -14,6 +14,7 @@ from evallib.inputs.formats import Place, format_of
 from evallib.inputs.lake_tables import open_table, table_format
 from evallib.inputs.memory import read_memory
 from evallib.inputs.scan import Scan
+from evallib.spark import is_local
 from evallib.storage import Unreachable, scheme_of
 
 if TYPE_CHECKING:
@@ -100,10 +101,10 @@ class Opener:
         return Source(frame=frame, small=small, head=head)
 
     def _through_spark(self, location: Location, error: InputError | Unreachable) -> Source:
-        from evallib.inputs.bridge import is_cluster, spark_only_frame
+        from evallib.inputs.bridge import spark_only_frame
 
         # On a cluster a plain path may be on HDFS, and with Connect on the server.
-        hopeful = isinstance(error, Unreachable) or is_cluster(self.spark)
+        hopeful = isinstance(error, Unreachable) or not is_local(self.spark)
         hopeful |= scheme_of(location.path or "") == "hdfs"
         if hopeful and (frame := spark_only_frame(self.spark, location)) is not None:
             return self._of_frame(frame, None)
