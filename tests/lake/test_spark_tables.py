@@ -6,7 +6,9 @@ from itertools import count
 import psutil
 import pytest
 
-from evallib.lake import open_lake
+from evallib.inputs import feed
+from evallib.lake import open_lake, spark_reads, spark_tables
+from evallib.lake.folder import Folder
 from evallib.lake.spark_tables import SparkLake
 from evallib.spark import get_session
 from evallib.sql.dialects import SPARK
@@ -163,3 +165,40 @@ def test_a_catalog_without_views_still_gets_its_tables(platform, tmp_path):
     assert (platform.folder / "ice" / "screening" / "reports" / f"{DAYS[0]}.html").exists()
     arguments = (config, DAYS[0], "output.database=absent.screening")
     assert finish(start(publish, *arguments, environment=platform.environment)) == 2
+
+
+def publish_as_if_large(config, day):
+    feed.SAMPLE_ROWS, feed.DRIVER_ROWS = 4, 0
+    spark_reads.KEPT_ROWS = spark_tables.KEPT_ROWS = 0
+    publish(config, day)
+
+
+def test_tables_too_large_for_the_driver_give_the_same_curves_and_a_report(platform, tmp_path):
+    output = Output(platform, tmp_path, "iceberg")
+    assert output.run(publish_as_if_large, output.config, DAYS[0]) == 0
+    publish(scheduled(tmp_path), DAYS[0])
+    query = "SELECT * EXCLUDE (run_id) FROM cohort_curves ORDER BY cohort_id, threshold"
+    assert ask(output.path, query) == ask(tmp_path / "output", query) != []
+    assert "s0" in (output.path / "reports" / f"{DAYS[0]}.html").read_text(encoding="utf-8")
+
+
+def publish_without_the_folder(config, day):
+    Folder.reachable = False
+    publish(config, day)
+
+
+def assert_views_in_catalog(expected):
+    rows = get_session().sql("SELECT as_of_date, school, sex FROM kept.metric_history").collect()
+    assert set(map(tuple, rows)) == expected
+    assert get_session().table("kept.findings").columns[:2] == ["evaluation", "as_of_date"]
+
+
+def test_a_catalogs_views_follow_a_new_dimension_even_without_turns(platform, tmp_path):
+    for day, dimension in zip(DAYS, ("school", "sex"), strict=False):
+        config = scheduled(tmp_path, output={"database": "kept"}, cohorts=[dimension])
+        run = start(publish_without_the_folder, config, day, environment=platform.environment)
+        assert finish(run) == 0
+    expected = {(DAYS[0], school, "(all)") for school in ("(all)", "s0", "s1", "s2", "s3")}
+    expected |= {(DAYS[1], "(all)", sex) for sex in ("(all)", "F", "M")}
+    assert finish(start(assert_views_in_catalog, expected, environment=platform.environment)) == 0
+    assert not (platform.folder / "spark-warehouse" / "kept.db" / "_staging").exists()
