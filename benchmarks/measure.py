@@ -51,9 +51,9 @@ def settings_for(work: Workload) -> dict[str, Any]:
     }
 
 
-def cohort_metrics(data: Any, work: Workload, **more: Any) -> pa.Table:
+def cohort_metrics(data: Any, work: Workload) -> pa.Table:
     """The whole table, made as a Spark DataFrame and then fetched, as the peers' answers are."""
-    return evallib.evaluate(data, **settings_for(work) | more).cohort_metrics.toArrow()
+    return evallib.evaluate(data, **settings_for(work)).cohort_metrics.toArrow()
 
 
 def check_agreement(ours: pa.Table, theirs: pa.Table, work: Workload, exact: bool) -> None:

@@ -16,36 +16,43 @@ from benchmarks.workloads import THRESHOLD, Workload
 BINS = 1024
 
 
-def _query(work: Workload, score: str, exact: bool) -> str:
-    dimensions = ", ".join(work.dimensions)
-    sets = ", ".join(f"({', '.join([*level, 'bin'])})" for level in [(), *work.levels])
-    weight = "w" if work.weighted else "1"
+def _level_query(work: Workload, level: tuple[str, ...], score: str, exact: bool, rows: str) -> str:
+    keys = "".join(f"{name}, " for name in level)
+    shown = (
+        f"CAST({name if name in level else 'NULL'} AS STRING) AS {name}" for name in work.dimensions
+    )
+    weight, flag = "w" if work.weighted else "1", f"CAST({score} >= {THRESHOLD} AS INT)"
+    pos, neg = f"diabetic * {weight}", f"(1 - diabetic) * {weight}"
     bin_of = score if exact else f"CAST(floor({score} * {BINS}) AS INT)"
     return f"""
-        WITH bins AS (
-            SELECT {dimensions}, bin, sum(pos) AS pos, sum(neg) AS neg,
-                   sum(pos * flag) AS tp, sum(neg * flag) AS fp
-            FROM (SELECT {dimensions}, {bin_of} AS bin, diabetic * {weight} AS pos,
-                         (1 - diabetic) * {weight} AS neg,
-                         CAST({score} >= {THRESHOLD} AS INT) AS flag
-                  FROM predictions)
-            GROUP BY GROUPING SETS ({sets})
-        ), ranked AS (
-            SELECT *, sum(neg) OVER (PARTITION BY {dimensions} ORDER BY bin
-                                     ROWS UNBOUNDED PRECEDING) AS up_to
-            FROM bins
-        )
-        SELECT '{score}' AS model, {dimensions},
+        SELECT '{score}' AS model, {", ".join(shown)},
                CAST(sum(tp) AS DOUBLE) AS tp, CAST(sum(fp) AS DOUBLE) AS fp,
                CAST(sum(pos - tp) AS DOUBLE) AS fn, CAST(sum(neg - fp) AS DOUBLE) AS tn,
                sum(pos * (up_to - neg / 2)) / nullif(sum(pos) * sum(neg), 0) AS auc
-        FROM ranked GROUP BY {dimensions}"""
+        FROM (SELECT *, sum(neg) OVER ({"PARTITION BY " + ", ".join(level) if level else ""}
+                                       ORDER BY bin ROWS UNBOUNDED PRECEDING) AS up_to
+              FROM (SELECT {keys} {bin_of} AS bin,
+                           sum({pos}) AS pos, sum({neg}) AS neg,
+                           sum({pos} * {flag}) AS tp, sum({neg} * {flag}) AS fp
+                    FROM {rows} GROUP BY ALL))
+        GROUP BY ALL"""
+
+
+def _query(work: Workload, score: str, exact: bool, by_school: str = "predictions") -> str:
+    # A query per level beats GROUPING SETS in both engines.
+    return " UNION ALL ".join(
+        _level_query(work, level, score, exact, by_school if "school" in level else "predictions")
+        for level in [(), *work.levels]
+    )
 
 
 def spark_sql(predictions: DataFrame, work: Workload, exact: bool = False) -> pa.Table:
+    # Spread by school, a level needs one shuffle and not two. One huge school would undo the gain.
     predictions.createOrReplaceTempView("predictions")
-    spark = predictions.sparkSession
-    return pa.concat_tables(spark.sql(_query(work, s, exact)).toArrow() for s in work.scores)
+    spread = predictions if work.largest_share else predictions.repartition("school")
+    spread.createOrReplaceTempView("by_school")
+    queries = (_query(work, score, exact, "by_school") for score in work.scores)
+    return pa.concat_tables(predictions.sparkSession.sql(query).toArrow() for query in queries)
 
 
 def duckdb_bins(folder: Path, work: Workload) -> pa.Table:

@@ -5,11 +5,13 @@ python -m benchmarks.wide [SHAPE...]
 
 import sys
 from dataclasses import replace
+from functools import partial
 
 from pyspark.sql import DataFrame, SparkSession
 
+import evallib
 from benchmarks import peers
-from benchmarks.measure import DATA, check_agreement, cohort_metrics, row, session, timed
+from benchmarks.measure import DATA, check_agreement, row, session, settings_for, timed
 from benchmarks.workloads import LEVELS, Workload
 
 ROWS = 4_000_000
@@ -51,7 +53,9 @@ def read(spark: SparkSession, work: Workload) -> DataFrame:
 def compare(spark: SparkSession, work: Workload) -> tuple[int, float, float]:
     folder = work.write(DATA)
     exact = work.crowded or not work.max_error  # fixed bins would not give the same answer
-    ours, answer = timed(lambda: cohort_metrics(folder, work))
+    asked = ["model", *work.dimensions, "tp", "fp", "fn", "tn", "auc", "auc_error_bound"]
+    evaluated = partial(evallib.evaluate, folder, **settings_for(work))
+    ours, answer = timed(lambda: evaluated().cohort_metrics.select(asked).toArrow())
     theirs, expected = timed(lambda: peers.spark_sql(read(spark, work), work, exact))
     check_agreement(answer, expected, work, exact)
     return len(answer) // work.models, ours, theirs

@@ -12,7 +12,6 @@ from evallib.config.root import Config
 from evallib.errors import ConfigError, suggest
 from evallib.evaluation import Evaluation
 from evallib.result import Result
-from evallib.spark import get_session
 
 _LABEL_KEYS = ("positive", "negative", "missing")
 _MODEL_KEYS = tuple(key for key in Model.model_fields if key not in _LABEL_KEYS)
@@ -34,7 +33,8 @@ def evaluate(
         settings["path"], data = data, None
     config = _config(settings)
     as_of = _day(date)
-    spark = data.sparkSession if hasattr(type(data), "sparkSession") else get_session()
+    in_spark = hasattr(type(data), "sparkSession")
+    spark = data.sparkSession if in_spark else job.session(config, writing=bool(config.output))
     if config.output:
         return Result(job.run(spark, config, as_of, data))
     return Result(Evaluation(spark, config, as_of, data))

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallib.stats.arrays import Array
+from evallib.stats.arrays import Array, lookup
 
 _HASHED_AT_ONCE = 1 << 15
 
@@ -20,6 +20,8 @@ class Coded:
     @classmethod
     def of(cls, column: pa.Array | pa.ChunkedArray) -> "Coded":
         """Code an Arrow column of any plain type. Null becomes one of the values."""
+        if (small := _small_integers(column)) is not None:
+            return small
         chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
         if not pa.types.is_dictionary(column.type):
             chunks = [pc.dictionary_encode(column)]
@@ -66,9 +68,6 @@ class Coded:
         used, codes = renumber(self.codes, len(self.values))
         return Coded(codes, self.values.take(used))
 
-    def arrow(self) -> pa.DictionaryArray:
-        return pa.DictionaryArray.from_arrays(self.codes, self.values, safe=False)
-
     def text(self) -> pa.Array:
         return self.values.take(self.codes)
 
@@ -86,7 +85,8 @@ def pick(values: Array, index: Array | slice) -> Array:
 
 
 def code_type(count: int) -> np.dtype:
-    return np.dtype(np.uint8 if count <= 1 << 8 else np.uint16 if count <= 1 << 16 else np.int64)
+    """The narrowest type that holds every code under `count`."""
+    return np.min_scalar_type(max(count - 1, 0)) if count <= 1 << 32 else np.dtype(np.int64)
 
 
 def renumber(codes: Array, count: int) -> tuple[Array, Array]:
@@ -99,7 +99,7 @@ def renumber(codes: Array, count: int) -> tuple[Array, Array]:
     used = np.flatnonzero(present)
     recoding = np.zeros(count, dtype=code_type(len(used)))
     recoding[used] = np.arange(len(used))
-    return used, recoding.take(codes)
+    return used, lookup(recoding, codes)
 
 
 def joint_codes(columns: Sequence[Coded], length: int) -> tuple[Array, int]:
@@ -134,6 +134,19 @@ def scramble(bits: Array) -> Array:
     return bits ^ (bits >> np.uint64(31))
 
 
+def _small_integers(column: pa.Array | pa.ChunkedArray) -> Coded | None:
+    """Labels and small ids are their own codes, and need no hashing."""
+    if not pa.types.is_integer(column.type) or column.null_count or not len(column):
+        return None
+    chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
+    parts = [chunk.to_numpy() for chunk in chunks if len(chunk)]
+    count = int(max(part.max() for part in parts)) + 1
+    if min(part.min() for part in parts) < 0 or count > 100:
+        return None
+    codes = np.concatenate(parts, dtype=np.uint8, casting="unsafe")
+    return Coded(codes, pa.array(np.arange(count)).cast(column.type))
+
+
 def _hash_text(texts: pa.Array) -> Array:
     # Tabulation hashing, which numpy can do for a whole column: Arrow has no hash to call.
     lengths = pc.binary_length(texts).to_numpy()
@@ -153,4 +166,4 @@ def _distinct(values: pa.Array) -> tuple[Array, pa.Array]:
 def _recode(codes: Array, recoding: Array) -> Array:
     if np.array_equal(recoding, np.arange(len(recoding))):
         return codes.astype(recoding.dtype, copy=False)
-    return recoding.take(codes)
+    return lookup(recoding, codes)

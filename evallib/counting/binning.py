@@ -13,7 +13,15 @@ from evallib.coded import code_type
 from evallib.counting.entries import Entries
 from evallib.inputs.rows import Rows
 from evallib.inputs.values import NO, UNKNOWN, YES
-from evallib.stats.arrays import Array, changes, order_by_code, order_by_score, run_lengths
+from evallib.stats.arrays import (
+    Array,
+    changes,
+    lookup,
+    order_by_code,
+    order_by_score,
+    run_lengths,
+    tally,
+)
 from evallib.stats.histograms import Histograms, bin_openings, coarse_openings
 
 EXCLUDED = 3
@@ -102,22 +110,28 @@ class Binning:
         return [shrunk for entries in _by_kind(parts) for shrunk in self._shrink(entries)]
 
     def _shrink(self, entries: Entries) -> list[Entries]:
+        # Where no value of one key is very common, no combination can be, and that is quick to see.
+        if len(entries.keys) > 1 and not is_binned(entries):
+            widest = max(entries.keys.values(), key=lambda key: len(key.values))
+            if tally(widest.codes, len(widest.values)).max() <= 4 * self.exact_rows:
+                return [entries]
         codes, count = entries.codes(list(entries.keys))
-        sizes = np.bincount(codes, entries.columns.get("rows"), count)
+        rows = entries.columns.get("rows")
+        sizes = tally(codes, count) if rows is None else np.bincount(codes, rows, count)
         large = sizes > self.exact_rows
         if not large.any():
             return [entries]
-        light = [entries.take(np.flatnonzero(~large.take(codes)))] if sizes[~large].any() else []
+        light = [entries.take(np.flatnonzero(~lookup(large, codes)))] if sizes[~large].any() else []
         if entries.columns.keys() == {"low", "outcome"} and not self.probability:
             return [self._coarsen_plain_rows(entries, codes, large), *light]
-        heavy = entries.take(np.flatnonzero(large.take(codes))) if light else entries
+        heavy = entries.take(np.flatnonzero(lookup(large, codes))) if light else entries
         return [self.coarsen(self.rank([heavy])), *light]
 
     def _coarsen_plain_rows(self, entries: Entries, codes: Array, large: Array) -> Entries:
         """Rows of one cohort and outcome differ only in score, so sorting the scores is enough."""
         kinds = codes.astype(code_type(4 * len(large))) * 4 + entries["outcome"]
         order = order_by_code(kinds)
-        sizes = np.bincount(kinds, minlength=4 * len(large))
+        sizes = tally(kinds, 4 * len(large))
         ends, found = np.cumsum(sizes), []
         for kind in np.flatnonzero(sizes * np.repeat(large, 4)):
             members = order[ends[kind] - sizes[kind] : ends[kind]]

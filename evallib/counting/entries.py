@@ -1,15 +1,17 @@
 """What travels between tasks: columns of numbers, keyed by cohort values."""
 
+import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
 
-from evallib.coded import Coded, combinations, joint_codes, pick, scramble
+from evallib.coded import Coded, code_type, combinations, joint_codes, pick, scramble
 from evallib.stats.arrays import Array
 
-_KEY = "key:"
+_WORD_BITS = 16
 
 
 @dataclass(frozen=True)
@@ -47,9 +49,7 @@ class Entries:
         """Each entry's cohort id at a level: a hash of the level's names and values, in order."""
         ids = scramble(np.zeros(len(self), dtype=np.uint64))
         for name in level:
-            ids = scramble(
-                scramble(ids + Coded.constant(name, 1).hashes()) + self.keys[name].hashes()
-            )
+            ids = scramble(scramble(ids + _hash_of(name)) + self.keys[name].hashes())
         return ids
 
     @classmethod
@@ -73,23 +73,33 @@ class Entries:
         return self[name] if name in self.columns else np.zeros(len(self), dtype=bool)
 
     def to_bytes(self) -> pa.Buffer:
-        arrays = {
-            _KEY + name: (key.trimmed() if len(key.values) > 256 else key).arrow()
-            for name, key in self.keys.items()
-        }
-        batch = pa.record_batch(
-            arrays | {n: pa.array(values) for n, values in self.columns.items()}
-        )
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, batch.schema) as writer:
-            writer.write_batch(batch)
-        return sink.getvalue()
+        """Keys share columns of 16 bits where they fit, since every byte crosses the JVM twice."""
+        keys = {n: key.trimmed() if len(key.values) > 256 else key for n, key in self.keys.items()}
+        words: list[Array] = []
+        places, used = {}, _WORD_BITS
+        for name, key in keys.items():
+            bits = (len(key.values) - 1).bit_length()
+            if not words or used + bits > _WORD_BITS:
+                words.append(key.codes.astype(code_type(1 << max(bits, _WORD_BITS))))
+                used = 0
+            else:
+                words[-1] |= key.codes.astype(words[-1].dtype) << used
+            places[name] = len(words) - 1, used, bits, key.values
+            used += bits
+        return pa.py_buffer(pickle.dumps((places, words, self.columns), protocol=5))
 
     @classmethod
     def from_bytes(cls, data: pa.Buffer | bytes) -> "Entries":
-        batch = pa.ipc.open_stream(data).read_next_batch()
-        named = list(zip(batch.schema.names, batch.columns, strict=True))
-        return cls(
-            {name[len(_KEY) :]: Coded.of(array) for name, array in named if name.startswith(_KEY)},
-            {n: a.to_numpy(zero_copy_only=False) for n, a in named if not n.startswith(_KEY)},
-        )
+        places, words, columns = pickle.loads(data)
+        keys = {
+            name: Coded(
+                ((words[word] >> at) & ((1 << bits) - 1)).astype(code_type(len(values))), values
+            )
+            for name, (word, at, bits, values) in places.items()
+        }
+        return cls(keys, columns)
+
+
+@cache
+def _hash_of(name: str) -> Array:
+    return Coded.constant(name, 1).hashes()

@@ -6,15 +6,20 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import chain
-from typing import TYPE_CHECKING, Any
-
-import pyarrow as pa
+from typing import TYPE_CHECKING
 
 from evallib import spark as session
 from evallib.counting.entries import Entries
-from evallib.counting.routing import Output, Parcel, Pass, Topic, receive, send
+from evallib.counting.routing import Output, Pass, Topic, receive, send
+from evallib.counting.tasks import (
+    OUTPUTS,
+    PARCELS,
+    decode_output,
+    receive_partition,
+    send_partition,
+)
 from evallib.errors import InputError
-from evallib.inputs.feed import Feed, Reader
+from evallib.inputs.feed import Feed
 from evallib.inputs.ledger import Ledger
 from evallib.inputs.rows import Decoder, Rows
 from evallib.progress import watching
@@ -22,22 +27,8 @@ from evallib.progress import watching
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
-BULKY = ("curves", "thresholds", "calibration")
-"""Kinds of output with many rows per cohort. They stay on the executors until they are written."""
-
-_LEDGER = -1
-_MESSAGE_BYTES = 8 << 20
 _EAGER_BYTES = 64 << 20
-_PARCELS = pa.schema([("route", pa.int32()), ("bucket", pa.int32()), ("data", pa.binary())])
-_OUTPUTS = pa.schema(
-    [
-        ("kind", pa.string()),
-        ("topic", pa.binary()),
-        ("size", pa.int64()),
-        ("eager", pa.bool_()),
-        ("data", pa.binary()),
-    ]
-)
+"""How much output comes back with the listing. The rest is fetched a partition at a time."""
 
 
 @dataclass
@@ -87,10 +78,6 @@ class Outputs:
             self.remote.unpersist()
 
 
-def decode_output(topic: bytes, data: bytes) -> Output:
-    return pickle.loads(topic), Entries.from_bytes(bytes(data))
-
-
 @dataclass
 class Exchange:
     """Runs passes over one pinned input, and checks that each of them saw the same rows."""
@@ -138,14 +125,14 @@ class Exchange:
         cores, rows = session.cores(self.spark), self.feed.rows or 0
         buckets = max(64, 4 * cores, rows // 3_000_000)
         tasks = cores * max(2 if cores > 8 else 1, -(-rows // (cores * 25_000_000)))
-        sending = partial(_send_partition, self.feed.read, self.decoder, plan, buckets)
-        receiving = partial(_receive_partition, plan, _EAGER_BYTES // tasks)
+        sending = partial(send_partition, self.feed.read, self.decoder, plan, buckets)
+        receiving = partial(receive_partition, plan, _EAGER_BYTES // tasks)
         finished = (
             self.feed.partitions()
-            .mapInArrow(lambda batches: sending(iter(batches)), from_arrow_schema(_PARCELS))
+            .mapInArrow(lambda batches: sending(iter(batches)), from_arrow_schema(PARCELS))
             .repartition(tasks, "route", "bucket")
             .sortWithinPartitions("route", "bucket")
-            .mapInArrow(lambda batches: receiving(iter(batches)), from_arrow_schema(_OUTPUTS))
+            .mapInArrow(lambda batches: receiving(iter(batches)), from_arrow_schema(OUTPUTS))
             .persist(StorageLevel.DISK_ONLY)
         )
         outputs = Outputs(remote=finished)
@@ -164,67 +151,3 @@ class Exchange:
         if not outputs.remote_kinds:
             outputs.release()
         return outputs
-
-
-def _send_partition(
-    read: Reader, decoder: Decoder, plan: Pass, buckets: int, batches: Iterator[pa.RecordBatch]
-) -> Iterator[pa.RecordBatch]:
-    def messages() -> Iterator[tuple[Any, ...]]:
-        ledger = Ledger()
-        try:
-            for rows in decoder.chunks(read(batches), ledger):
-                for route, bucket, entries in send(plan, rows, buckets):
-                    yield from ((route, bucket, data) for data in _in_messages(entries))
-        except InputError as error:
-            # Raised here, it would be retried and then reach the user inside a Java stack trace.
-            ledger.problems.add(str(error))
-        yield _LEDGER, 0, pa.py_buffer(pickle.dumps(ledger))
-
-    return _batched(messages(), _PARCELS)
-
-
-def _receive_partition(
-    plan: Pass, eager_bytes: int, batches: Iterator[pa.RecordBatch]
-) -> Iterator[pa.RecordBatch]:
-    ledger = Ledger()
-
-    def parcels() -> Iterator[Parcel]:
-        for batch in batches:
-            routes, buckets, blobs = batch.columns
-            for route, bucket, data in zip(
-                routes.to_pylist(), buckets.to_pylist(), blobs, strict=True
-            ):
-                if route == _LEDGER:
-                    ledger.add(pickle.loads(data.as_py()))
-                else:
-                    yield Parcel(route, bucket, Entries.from_bytes(data.as_buffer()))
-
-    def messages() -> Iterator[tuple[Any, ...]]:
-        room = eager_bytes
-        for topic, entries in receive(plan, parcels()):
-            if len(entries):
-                data = entries.to_bytes()
-                eager = topic.kind not in BULKY and data.size <= room
-                room -= data.size * eager
-                yield topic.kind, pickle.dumps(topic), len(entries), eager, data
-        yield "ledger", b"", 0, True, pa.py_buffer(pickle.dumps(ledger))
-
-    return _batched(messages(), _OUTPUTS)
-
-
-def _in_messages(entries: Entries) -> Iterator[pa.Buffer]:
-    step = 250_000
-    return (entries.take(slice(at, at + step)).to_bytes() for at in range(0, len(entries), step))
-
-
-def _batched(records: Iterable[tuple[Any, ...]], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
-    """Record batches of a few megabytes, from records that end with a buffer."""
-    held: list[tuple[Any, ...]] = []
-    size = 0
-    for record in chain(records, [None]):
-        if record is not None:
-            held.append((*record[:-1], memoryview(record[-1])))
-            size += record[-1].size
-        if held and (record is None or size >= _MESSAGE_BYTES):
-            yield pa.record_batch(list(zip(*held, strict=True)), schema=schema)
-            held, size = [], 0

@@ -9,7 +9,7 @@ import numpy as np
 from evallib.coded import code_type
 from evallib.counting.entries import Entries
 from evallib.inputs.rows import Rows
-from evallib.stats.arrays import order_by_code
+from evallib.stats.arrays import lookup, order_by_code, tally
 
 BATCH_ENTRIES = 250_000
 """Buckets are finished together until they hold this many entries: about what fits in cache."""
@@ -67,14 +67,11 @@ def send(plan: Pass, rows: Rows, buckets: int) -> Iterator[Parcel]:
         else:
             positions, codes = entries.combinations(key)
             examples = entries.keyed_by(key).take(positions)
-        homes = (examples.ids(key) % np.uint64(buckets)).astype(code_type(buckets)).take(codes)
+        homes = lookup((examples.ids(key) % np.uint64(buckets)).astype(code_type(buckets)), codes)
         order = order_by_code(homes)
-        ordered = entries.take(order)
-        edges = np.append(
-            np.searchsorted(homes.take(order), np.arange(buckets, dtype=homes.dtype)), len(order)
-        )
-        for bucket in np.flatnonzero(np.diff(edges)):
-            yield Parcel(route, int(bucket), ordered.take(slice(edges[bucket], edges[bucket + 1])))
+        for bucket, members in enumerate(np.split(order, np.cumsum(tally(homes, buckets))[:-1])):
+            if len(members):
+                yield Parcel(route, bucket, entries.take(members))
 
 
 def receive(plan: Pass, parcels: Iterable[Parcel]) -> Iterator[Output]:

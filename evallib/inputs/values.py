@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from evallib.coded import Coded
 from evallib.errors import InputError, quoted
-from evallib.stats.arrays import Array
+from evallib.stats.arrays import Array, lookup, tally
 
 MISSING = "(missing)"
 NO, YES, UNKNOWN = 0, 1, 2
@@ -137,16 +137,12 @@ class Answers:
             coded = coded.trimmed()
         spellings = [spelling(value) for value in coded.values[:1000].to_pylist()]
         meant = self.meanings(spellings)
-        taken = np.flatnonzero(meant == NO)
-        if (
-            len(taken) > 1 or self.section != "label"
-        ):  # a dictionary can hold values that no row uses
-            taken = np.intersect1d(taken, coded.codes)
-        noes = {spellings[index] for index in taken}
+        used = tally(coded.codes, len(coded.values))[: len(meant)] > 0
+        noes = {spellings[index] for index in np.flatnonzero(used & (meant == NO))}
         self.check(noes)
         if len(coded.values) > len(spellings):
             raise InputError(f"{self.where} holds over 1,000 different values, not two classes.")
-        return meant.take(coded.codes), noes
+        return lookup(meant, coded.codes), noes
 
     @property
     def declared(self) -> set[str]:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+_CACHED = 1 << 15
 
 
 def ratio(numerator: Any, denominator: Any) -> Array:
@@ -37,6 +38,23 @@ def sum_runs(values: Array, starts: Array) -> Array:
     running[1:] = values
     np.cumsum(running, out=running)
     return run_lengths(running.take(starts), running[-1])
+
+
+def lookup(table: Array, codes: Array) -> Array:
+    """`table[codes]`. numpy widens narrow codes first, which is quick only within the cache."""
+    if codes.dtype == np.intp or len(codes) <= _CACHED:
+        return table.take(codes)
+    found = np.empty(len(codes), dtype=table.dtype)
+    for at in range(0, len(codes), _CACHED):
+        table.take(codes[at : at + _CACHED], out=found[at : at + _CACHED], mode="clip")
+    return found
+
+
+def tally(codes: Array, count: int) -> Array:
+    """How often each code under `count` occurs, in blocks for the same reason."""
+    step = max(_CACHED, 8 * count)
+    blocks = (np.bincount(codes[at : at + step], None, count) for at in range(0, len(codes), step))
+    return sum(blocks, np.zeros(count, dtype=np.int64))
 
 
 def find(keys: Array, wanted: Array) -> Array:

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from evallib.stats.arrays import Array
 from evallib.stats.catalogue import CATALOGUE
-from evallib.stats.gaps import Gap
+
+if TYPE_CHECKING:  # `evallib sql` needs the verdicts' names, and not scipy
+    from evallib.stats.gaps import Gap
 
 VERDICTS = ("worse", "better", "differs", "ok", "inconclusive", "undefined")
 WORSE, BETTER, DIFFERS, OK, INCONCLUSIVE, UNDEFINED = range(len(VERDICTS))
@@ -39,7 +42,9 @@ class Rule:
         errors = {1: 1 - reference, -1: reference, 0: np.minimum(reference, 1 - reference)}
         return np.minimum(WIDEST_MARGIN, errors[CATALOGUE[metric].better] / 4)
 
-    def judge(self, metric: str, gap: Gap, families: Iterable[Array], withheld: Array) -> Judgement:
+    def judge(
+        self, metric: str, gap: "Gap", families: Iterable[Array], withheld: Array
+    ) -> Judgement:
         """`families` lists the positions that are corrected together."""
         difference, low, high = gap.difference
         defined = ~np.isnan(difference)

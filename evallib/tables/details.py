@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from evallib.counting.entries import Entries
-from evallib.counting.exchange import decode_output
 from evallib.counting.routing import Topic
+from evallib.counting.tasks import decode_output
 from evallib.stats import calibration
 from evallib.stats.arrays import ratio
 from evallib.stats.catalogue import CATALOGUE
