@@ -4,6 +4,7 @@ python -m benchmarks.scale
 """
 
 import threading
+import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
@@ -60,6 +61,7 @@ def main() -> None:
     measure(spark, usual, runs=3)
     measure(spark, replace(usual, name="ten_times", rows=10 * usual.rows, files=80), runs=1)
 
+    time.sleep(5)  # Spark prints traces if it is stopped while it frees the last results
     spark.stop()
     for process in [psutil.Process(), *psutil.Process().children(recursive=True)]:
         with suppress(psutil.NoSuchProcess):

@@ -37,12 +37,14 @@ SMALL = replace(WORK, name="warm_up", rows=1_200_000)
 def against_peers(spark: SparkSession) -> None:
     folder, small = WORK.write(DATA), SMALL.write(DATA)
     frame = spark.read.parquet(str(folder))
-    for warm_up in (small, spark.read.parquet(str(small))):
+    for warm_up in (small, spark.read.parquet(str(small)).where("risk > 0")):
         cohort_metrics(warm_up, SMALL)
     peers.spark_sql(spark.read.parquet(str(small)), SMALL)
 
     ours = {"Parquet path": timed(lambda: cohort_metrics(folder, WORK), runs=5)}
     ours["DataFrame"] = timed(lambda: cohort_metrics(frame, WORK), runs=3)
+    computed = frame.withColumn("risk", frame["risk"] * 1.0)  # as from `model.transform`
+    ours["DataFrame with a computed column"] = timed(lambda: cohort_metrics(computed, WORK), runs=3)
     for kind in ("delta", "iceberg"):
         path = _as_lake_table(spark, kind)
         ours[f"{kind.title()} table"] = timed(lambda path=path: cohort_metrics(path, WORK), runs=3)

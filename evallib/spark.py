@@ -102,18 +102,20 @@ def cores(spark: "SparkSession") -> int:
     """How many tasks to plan for."""
     # A cluster that is still starting its executors reports too few, and Connect reports none.
     if is_remote(spark):
-        return _shuffle_partitions(spark)
+        return shuffle_partitions(spark)
     reported = spark.sparkContext.defaultParallelism
-    return reported if is_local(spark) else max(reported, min(_shuffle_partitions(spark), 32))
+    return reported if is_local(spark) else max(reported, min(shuffle_partitions(spark), 32))
 
 
-def _shuffle_partitions(spark: "SparkSession") -> int:
+def shuffle_partitions(spark: "SparkSession", unless_set: int = _DEFAULT_PARTITIONS) -> int:
+    """The user's own number, or else one that is no more than Spark's default."""
     from pyspark.errors import PySparkException
 
     try:
-        return int(spark.conf.get("spark.sql.shuffle.partitions") or "")
+        partitions = int(spark.conf.get("spark.sql.shuffle.partitions") or "")
     except (PySparkException, ValueError):  # a serverless platform refuses, or answers "auto"
-        return _DEFAULT_PARTITIONS
+        partitions = _DEFAULT_PARTITIONS
+    return min(partitions, unless_set) if partitions == _DEFAULT_PARTITIONS else partitions
 
 
 def is_remote(spark: "SparkSession") -> bool:

@@ -27,6 +27,8 @@ from evallib.progress import watching
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
+_ROWS_PER_BUCKET = 1_000_000
+_ENTRIES_PER_TASK = 12_000_000
 _EAGER_BYTES = 64 << 20
 """How much output comes back with the listing. The rest is fetched a partition at a time."""
 
@@ -115,6 +117,17 @@ class Exchange:
         parcels = sorted(send(plan, rows, buckets=1), key=lambda parcel: parcel.route)
         return Outputs.of(ledger, receive(plan, parcels))
 
+    def _spread(self) -> tuple[int, int]:
+        """How many buckets the cohorts are hashed into, and how many tasks finish them."""
+        cores, rows = session.cores(self.spark), self.feed.rows
+        if rows is None:
+            tasks = max(cores, session.shuffle_partitions(self.spark, unless_set=8 * cores))
+            return max(64, 4 * tasks), tasks
+        # Spark 3.5 hands a task all its parcels in one Arrow batch, which must stay small.
+        entries = rows * len(self.decoder.config.models)
+        rounds = max(2 if cores > 8 else 1, -(-entries // (cores * _ENTRIES_PER_TASK)))
+        return max(64, 4 * cores, rows // _ROWS_PER_BUCKET), cores * rounds
+
     def _on_spark(self, plan: Pass, purpose: str) -> Outputs:
         from pyspark import StorageLevel
         from pyspark.sql import functions as F
@@ -122,9 +135,7 @@ class Exchange:
 
         from evallib.inputs.frames import explaining_sql
 
-        cores, rows = session.cores(self.spark), self.feed.rows or 0
-        buckets = max(64, 4 * cores, rows // 3_000_000)
-        tasks = cores * max(2 if cores > 8 else 1, -(-rows // (cores * 25_000_000)))
+        buckets, tasks = self._spread()
         sending = partial(send_partition, self.feed.read, self.decoder, plan, buckets)
         receiving = partial(receive_partition, plan, _EAGER_BYTES // tasks)
         finished = (

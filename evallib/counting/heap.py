@@ -9,7 +9,7 @@ import pyarrow as pa
 
 # From glibc's malloc.h.
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
-_KEPT_BYTES = 512 << 20
+_LIMITS = {_TRIM_THRESHOLD: 384 << 20, _MMAP_THRESHOLD: 32 << 20}
 
 
 @contextmanager
@@ -18,8 +18,8 @@ def reusing_memory() -> Iterator[None]:
     if platform.libc_ver()[0] != "glibc":
         yield
         return
-    for limit in (_TRIM_THRESHOLD, _MMAP_THRESHOLD):
-        ctypes.CDLL(None).mallopt(limit, _KEPT_BYTES)
+    for limit, size in _LIMITS.items():
+        ctypes.CDLL(None).mallopt(limit, size)
     pool = pa.default_memory_pool()
     pa.set_memory_pool(pa.system_memory_pool())
     try:

@@ -56,7 +56,7 @@ class Opener:
         setting = f"{section}.{'table' if location.table else 'path'}"
         if table_format(location):
             frame, version = open_table(self.spark, location, setting)
-            return self._of_frame(frame, version)
+            return self._of_frame(frame, version, columns)
         assert location.path
         try:
             filesystem, files = list_files(location.path, setting)
@@ -72,11 +72,24 @@ class Opener:
         if hasattr(type(data), "to_spark"):  # pandas on Spark
             data = data.to_spark()
         if hasattr(type(data), "sparkSession"):
-            return self._of_frame(data, None)
+            return self._of_frame(data, None, columns)
         table, columns = read_memory(data, self.calendar.source, columns, words)
         return self._of_rows(feed.in_hand([table]), columns, self.in_spark)
 
-    def _of_frame(self, frame: "DataFrame", version: str | None) -> Source:
+    def _of_frame(
+        self, frame: "DataFrame", version: str | None, columns: Sequence[Wanted] = ()
+    ) -> Source:
+        """With `columns`, the frame's files are read directly if that gives the same rows."""
+        from evallib.inputs.plain_scans import plain_scan
+
+        needs_spark = self.in_spark or self.peek or any(x.role == "entity" for x in columns)
+        if (
+            columns
+            and not needs_spark
+            and (plain := plain_scan(frame, version, columns, self.calendar))
+        ):
+            scan, files = plain
+            return Source(version, rows=scan.feed(self.spark, files, peek=False))
         return Source(
             version, frame.limit(feed.SAMPLE_ROWS) if self.peek else frame, None, self.peek
         )
