@@ -72,7 +72,7 @@ class Entries:
     def column_or_zero(self, name: str) -> Array:
         return self[name] if name in self.columns else np.zeros(len(self), dtype=bool)
 
-    def to_bytes(self) -> pa.Buffer:
+    def to_bytes(self) -> bytes:
         """Keys share columns of 16 bits where they fit, since every byte crosses the JVM twice."""
         keys = {n: key.trimmed() if len(key.values) > 256 else key for n, key in self.keys.items()}
         words: list[Array] = []
@@ -86,7 +86,7 @@ class Entries:
                 words[-1] |= key.codes.astype(words[-1].dtype) << used
             places[name] = len(words) - 1, used, bits, key.values
             used += bits
-        return pa.py_buffer(pickle.dumps((places, words, self.columns), protocol=5))
+        return pickle.dumps((places, words, self.columns), protocol=5)
 
     @classmethod
     def from_bytes(cls, data: pa.Buffer | bytes) -> "Entries":

@@ -44,7 +44,7 @@ def send_partition(
         except InputError as error:
             # Raised here, it would be retried and then reach the user inside a Java stack trace.
             ledger.problems.add(str(error))
-        yield _LEDGER, 0, pa.py_buffer(pickle.dumps(ledger))
+        yield _LEDGER, 0, pickle.dumps(ledger)
 
     return _batched(messages(), PARCELS)
 
@@ -70,10 +70,10 @@ def receive_partition(
         for topic, entries in receive(plan, parcels()):
             if len(entries):
                 data = entries.to_bytes()
-                eager = topic.kind not in BULKY and data.size <= room
-                room -= data.size * eager
+                eager = topic.kind not in BULKY and len(data) <= room
+                room -= len(data) * eager
                 yield topic.kind, pickle.dumps(topic), len(entries), eager, data
-        yield "ledger", b"", 0, True, pa.py_buffer(pickle.dumps(ledger))
+        yield "ledger", b"", 0, True, pickle.dumps(ledger)
 
     return _batched(messages(), OUTPUTS)
 
@@ -82,20 +82,23 @@ def decode_output(topic: bytes, data: bytes) -> Output:
     return pickle.loads(topic), Entries.from_bytes(bytes(data))
 
 
-def _in_messages(entries: Entries) -> Iterator[pa.Buffer]:
+def _in_messages(entries: Entries) -> Iterator[bytes]:
     step = 250_000
     return (entries.take(slice(at, at + step)).to_bytes() for at in range(0, len(entries), step))
 
 
 def _batched(records: Iterable[tuple[Any, ...]], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
-    """Record batches of a few megabytes, from records that end with a buffer."""
+    """Record batches of a few megabytes, from records that end with bytes.
+
+    Not with a memoryview: pyarrow never lets go of one.
+    """
     with reusing_memory():
         held: list[tuple[Any, ...]] = []
         size = 0
         for record in chain(records, [None]):
             if record is not None:
-                held.append((*record[:-1], memoryview(record[-1])))
-                size += record[-1].size
+                held.append(record)
+                size += len(record[-1])
             if held and (record is None or size >= _MESSAGE_BYTES):
                 yield pa.record_batch(list(zip(*held, strict=True)), schema=schema)
                 held, size = [], 0
