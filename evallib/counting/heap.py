@@ -1,4 +1,4 @@
-"""Letting a task reuse its memory, which spares a quarter of its time."""
+"""Letting a task reuse its memory, rather than fault fresh pages in for every array."""
 
 import ctypes
 import platform
