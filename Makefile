@@ -29,7 +29,8 @@ test: install
 	pytest -m 'not slow'
 
 test-slow: install
-	pytest -m slow
+	pytest -m slow tests/cluster
+	pytest -m slow --ignore tests/cluster
 
 test-spark35: .venv-spark35/installed
 	.venv-spark35/bin/python -m pytest -m 'not slow' $(CORE_TESTS)

@@ -76,13 +76,13 @@ class Listing:
             provisional = own["provisional"].fill_null(False).to_numpy()
             figures |= {name: _rounded(own[name], 2) for name in _SIZES}
             figures["provisional"] = provisional.astype(int).tolist()
-            figures |= {x: _rounded(own[x], 4, provisional) for x in ("recall_min", "recall_max")}
+            figures |= {x: _rounded(own[x], 6, provisional) for x in ("recall_min", "recall_max")}
             for metric in self.scope.metrics(model):
                 found = self.judged[model, metric]
                 figures["metrics"][metric] = {
                     "state": found.state[self.listed].tolist(),
                     "excess": _rounded(found.excess[self.listed], 0),
-                } | {name: _rounded(own[column_of(metric) + end], 4) for name, end in _ENDS.items()}
+                } | {name: _rounded(own[column_of(metric) + end], 6) for name, end in _ENDS.items()}
 
     def _add_comparisons(self) -> None:
         columns = ["model", "metric", "reference", "reference_value", "reason"]
