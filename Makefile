@@ -22,7 +22,7 @@ $(VENV)/installed: pyproject.toml conf/constraints.txt conf/launchers/spark-subm
 	touch $@
 
 demo: install
-	python -m evallib.demo lake/predictions
+	python -m evallib.cli.demo lake/predictions
 	evallib run conf/demo.yaml --date 2026-02-01..2026-04-26 --every 28
 
 test: install

@@ -15,7 +15,7 @@ from pyspark.sql import SparkSession
 
 import evallib
 from benchmarks.workloads import THRESHOLD, Workload
-from evallib.spark import get_session
+from evallib.engine.session import get_session
 
 DATA = Path(os.environ.get("EVALLIB_BENCH_DATA", Path(tempfile.gettempdir()) / "evallib-bench"))
 """Generated inputs are kept here between runs."""

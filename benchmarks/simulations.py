@@ -9,16 +9,17 @@ import numpy as np
 import pyarrow as pa
 from scipy.stats import norm
 
+from evallib import pipeline
+from evallib.config.judging import COMPARED_BY_DEFAULT
 from evallib.config.load import check_config
-from evallib.counting.count import Request, count
-from evallib.counting.exchange import Exchange
-from evallib.counting.parent_pass import place_in_parents
-from evallib.inputs.feed import Feed
-from evallib.inputs.rows import Decoder
+from evallib.config.window import today
 from evallib.stats import verdicts
-from evallib.stats.catalogue import COMPARED_BY_DEFAULT, compared_rate
-from evallib.stats.counts import Counts
-from evallib.stats.gaps import Gap, Ranking, auc_gap, rate_gap, standardised
+from evallib.stats.auc import Auc
+from evallib.stats.catalogue import CATALOGUE, auc_of
+from evallib.stats.counts import Cells
+from evallib.stats.gaps import Gap, auc_gap, rate_gap, standardised
+from evallib.stats.rates import Rate, Tally
+from evallib.tables.declaration import Need
 
 COHORTS, FAULTY = 600, 12
 PREVALENCE, MISS_RATE, FAULTY_MISS_RATE, FALSE_ALARM_RATE = 0.08, 0.2, 0.45, 0.1
@@ -36,30 +37,30 @@ class Outcome:
     """The share of intervals for a difference that hold the true one, 0."""
 
 
-def draw(rng, positives, miss_rate=MISS_RATE, weighted=False, cohorts=COHORTS) -> Counts:
+def draw(rng, positives, miss_rate=MISS_RATE, weighted=False, cohorts=COHORTS) -> Cells:
     """Cohorts of one size that expect `positives` positives each."""
     size = round(positives / PREVALENCE)
     ill = rng.binomial(size, PREVALENCE, cohorts)
     fn, fp = rng.binomial(ill, miss_rate), rng.binomial(size - ill, FALSE_ALARM_RATE)
-    sums = {}
+    cells = []
     for cell, rows in {"tp": ill - fn, "fp": fp, "fn": fn, "tn": size - ill - fp}.items():
         weight = UNFLAGGED_WEIGHT if weighted and cell in ("fn", "tn") else 1
         rows = rng.binomial(rows, 1 / weight).astype(float)
-        sums |= {cell: rows * weight, f"{cell}_rows": rows, f"{cell}_squared": rows * weight**2}
-    return Counts(sums)
+        cells.append(Tally(rows * weight, rows * weight**2, rows))
+    return Cells(*cells, *[cells[0].map(np.zeros_like)] * 2)
 
 
-def rest_of(own: Counts) -> Counts:
-    return Counts({name: values.sum() - values for name, values in own.sums.items()})
+def rest_of(own):
+    return own.map(lambda sums: sums.sum() - sums)
 
 
 def judge(metric: str, gap: Gap) -> np.ndarray:
     everyone = np.arange(len(gap.value))
-    return verdicts.Rule().judge(metric, gap, [everyone], everyone < 0).verdict
+    return verdicts.VerdictRule().judge(metric, gap, [everyone], everyone < 0).verdict
 
 
-def against(metric: str, own: Counts, reference: Counts) -> Gap:
-    return rate_gap(compared_rate(metric, own), compared_rate(metric, reference))
+def against(metric: str, own: Cells, reference: Cells) -> Gap:
+    return rate_gap(*map(CATALOGUE[metric].judged.rate, (own, reference)))
 
 
 def _outcome(metric: str, gaps: list[Gap]) -> Outcome:
@@ -79,7 +80,11 @@ def identical_cohorts(metric: str, positives: int, weighted: bool, runs: int) ->
 def identical_cohorts_in_auc(positives: int, weighted: bool, runs: int) -> Outcome:
     """Row by row through the counting passes, with four negatives to a positive."""
     settings = {"name": "simulation", "label": "y", "models": {"m": {"score": "s"}}}
-    settings |= {"cohorts": ["g"], "weight": "w" if weighted else None}
+    settings |= {
+        "cohorts": ["g"],
+        "weight": "w" if weighted else None,
+        "fairness": {"metrics": "auc"},
+    }
     config, rng, gaps = (
         check_config(settings, "simulation"),
         np.random.default_rng([2, positives]),
@@ -90,14 +95,14 @@ def identical_cohorts_in_auc(positives: int, weighted: bool, runs: int) -> Outco
         label = np.arange(len(cohort)) < COHORTS * positives
         score = rng.normal(size=len(cohort)) + 2.1 * label
         weight = np.where(weighted & (score < norm.ppf(1 - FALSE_ALARM_RATE)), UNFLAGGED_WEIGHT, 1)
-        rows = pa.table({"label": label, "model_0": score, "dimension_0": cohort, "weight": weight})
+        rows = pa.table({"y": label, "s": score, "g": cohort, "w": weight})
         rows = rows.filter(rng.random(len(rows)) < 1 / weight)
-        exchange = Exchange(None, Feed(None, None, [rows], complete=True), Decoder(config))
-        counted = count(exchange, config, Request({"m": None}, config.levels, 0))
-        own, cohorts = counted.counts["m"], counted.cohorts
-        placed = place_in_parents(exchange, config, counted, [("g",)])["m"]
-        rest = Ranking.of_rest(own, placed, cohorts.parents, cohorts.families)
-        gaps.append(auc_gap(Ranking.of(own), rest, weighted))
+        run = pipeline.start(None, config, today(), rows, set())
+        pipeline.count_further(run, {Need.PARENTS})
+        counted, placed = run.evidence.counted, run.evidence.placed["m"]
+        own = counted.counts["m"]
+        rest = Auc.of_rest(own.cells, own.ranking, placed, counted.cohorts)
+        gaps.append(auc_gap(auc_of(own), rest, weighted))
     return _outcome("auc", gaps)
 
 
@@ -118,15 +123,11 @@ def age_confound(runs: int) -> tuple[float, float]:
         strata = []
         for ill, miss_rate in [(young, 0.45), (200 - young, 0.1)]:
             fn = rng.binomial(ill, miss_rate).astype(float)
-            strata.append(Counts({"tp": ill - fn, "fn": fn}))
-        whole = Counts({cell: strata[0][cell] + strata[1][cell] for cell in ("tp", "fn")})
-        own, rest = (
-            Counts({cell: np.concatenate([s[cell] for s in side]) for cell in ("tp", "fn")})
-            for side in (strata, [rest_of(stratum) for stratum in strata])
-        )
-        rates = compared_rate("recall", own), compared_rate("recall", rest)
+            strata.append(Rate.of(Tally(ill - fn), Tally(fn)))
+        whole = strata[0].map(np.add, strata[1])
+        rates = Rate.concat(strata), Rate.concat([rest_of(stratum) for stratum in strata])
         adjusted = rate_gap(*standardised(*rates, np.tile(np.arange(COHORTS), 2), COHORTS))
-        gaps = against("recall", whole, rest_of(whole)), adjusted
+        gaps = rate_gap(whole, rest_of(whole)), adjusted
         blamed.append([judge("recall", gap)[0] == verdicts.WORSE for gap in gaps])
     return tuple(np.mean(blamed, axis=0))
 

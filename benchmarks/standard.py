@@ -26,9 +26,9 @@ from benchmarks.measure import (
     timed,
 )
 from benchmarks.workloads import THRESHOLD, Workload
+from evallib.config.judging import COMPARED_BY_DEFAULT
 from evallib.config.load import check_config
-from evallib.lake.local_spark import settings_for as lake_settings
-from evallib.stats.catalogue import COMPARED_BY_DEFAULT
+from evallib.engine.settings import settings_for as lake_settings
 
 WORK = Workload()
 SMALL = replace(WORK, name="warm_up", rows=1_200_000)
@@ -165,7 +165,7 @@ def main(parts: list[str]) -> None:
         "models": {"m": {"score": "s"}},
     }
     settings |= {"output": {"path": "y", "format": "iceberg"}}
-    spark = session(**lake_settings(check_config(settings, "bench"), True))
+    spark = session(**lake_settings(check_config(settings, "bench"), "iceberg", True))
     for name, run in {
         "peers": against_peers,
         "features": features,

@@ -1,17 +1,24 @@
-"""`evallib.evaluate`: the job from Python."""
+"""`evallib.evaluate`, which is the job from Python, and its result."""
 
 import datetime
 import os
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
-from evallib import job
-from evallib.config.data import Input
+import pyarrow as pa
+
+from evallib import pipeline
+from evallib.cli.summary import SUMMARISED, summary
+from evallib.config import Config, Input, Model
 from evallib.config.load import check_config
-from evallib.config.models import Model
-from evallib.config.root import Config
+from evallib.config.window import today
+from evallib.engine.session import DataFrame
 from evallib.errors import ConfigError, suggest
-from evallib.evaluation import Evaluation
-from evallib.result import Result
+from evallib.lake.output import open_output
+from evallib.tables import TABLES
+from evallib.tables.gates import GateResult, check_gates, table_of
+from evallib.tables.layout import TableRows
 
 _LABEL_KEYS = ("positive", "negative", "missing")
 _MODEL_KEYS = tuple(key for key in Model.model_fields if key not in _LABEL_KEYS)
@@ -19,7 +26,7 @@ _MODEL_KEYS = tuple(key for key in Model.model_fields if key not in _LABEL_KEYS)
 
 def evaluate(
     data: Any = None, *, date: datetime.date | str | None = None, **settings: Any
-) -> Result:
+) -> "Result":
     """Evaluate a DataFrame, or the table at a path.
 
     Every config key is a keyword. So are the keys of `input` (such as `where`), those of a single
@@ -31,13 +38,101 @@ def evaluate(
     """
     if isinstance(data, str | os.PathLike):
         settings["path"], data = data, None
-    config = _config(settings)
-    as_of = _day(date)
+    config, as_of = _config(settings), _day(date)
     in_spark = hasattr(type(data), "sparkSession")
-    spark = data.sparkSession if in_spark else job.session(config, writing=bool(config.output))
+    spark = data.sparkSession if in_spark else pipeline.session(config, bool(config.output))
     if config.output:
-        return Result(job.run(spark, config, as_of, data))
-    return Result(Evaluation(spark, config, as_of, data))
+        return Result(
+            pipeline.run_job(spark, config, open_output(config, lambda: spark), as_of, data)
+        )
+    return Result(pipeline.start(spark, config, as_of, data, steps=set()))
+
+
+class Result:
+    """Each result table is an attribute, such as `.cohort_metrics`, built when first used."""
+
+    def __init__(self, run: pipeline.Run) -> None:
+        self._run, self._evidence = run, run.evidence
+
+    def __getattr__(self, name: str) -> DataFrame:
+        if name not in TABLES:
+            raise AttributeError(f"A result has no {name!r}. Its tables are {', '.join(TABLES)}.")
+        setattr(self, name, frame := self._rows(name).frame(self._run.scanner.spark))
+        return frame
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *(x.name for x in TABLES.values() if x.applies(self._evidence))]
+
+    def __str__(self) -> str:
+        pipeline.build(self._run, SUMMARISED)
+        return summary(self._run)
+
+    def _repr_html_(self) -> str:
+        from evallib.report.page import framed
+
+        return framed(self.report())
+
+    def arrow(self, table: str) -> pa.Table:
+        """A table on the driver, without a trip through Spark. `.to_pandas()` works on it."""
+        return self._rows(table).arrow()
+
+    def report(self, owner: Mapping[str, object] | None = None) -> str:
+        """The HTML report, for everyone or for an owner such as `{"school": "North"}`."""
+        from evallib.report.page import render
+        from evallib.report.past import Past
+        from evallib.report.results import Results
+
+        pipeline.build(self._run, TABLES.values())
+        config = self._evidence.config
+        lake = pipeline.open_output(config) if config.output else None
+        past = Past(Results.in_memory(self._evidence.tables, lake))
+        return render(past, {name: str(value) for name, value in (owner or {}).items()})
+
+    def save_report(
+        self, path: str | os.PathLike[str], owner: Mapping[str, object] | None = None
+    ) -> str:
+        """Write `report(owner)` to a local file, and return its path."""
+        from evallib.report.publish import save
+
+        return save(self.report(owner), Path(path))
+
+    @property
+    def thresholds(self) -> dict[str, float | None]:
+        """Each scoring model's threshold, whether given or chosen by a rule."""
+        models = self._evidence.config.models
+        return {name: self._evidence.threshold(name) for name in models if models[name].score}
+
+    @property
+    def gates(self) -> list[GateResult]:
+        pipeline.build(self._run, map(table_of, self._evidence.config.gates))
+        return check_gates(self._evidence)
+
+    @property
+    def passed(self) -> bool:
+        """False where the job would exit with 3."""
+        return not any(gate.fails_run for gate in self.gates)
+
+    @property
+    def reader(self) -> str:
+        """How the input is read, and why."""
+        return self._run.scanner.source.reader
+
+    @property
+    def passes(self) -> list[str]:
+        """The purpose of each pass that has been made over the input so far."""
+        return list(self._run.scanner.source.passes)
+
+    def close(self) -> None:
+        """Free what the executors hold for the tables with many rows per cohort."""
+        self._run.close()
+
+    def _rows(self, name: str) -> TableRows:
+        if name not in TABLES:
+            raise ConfigError(f"There is no table {name!r}. {suggest(name, TABLES)}")
+        if not TABLES[name].applies(self._evidence):
+            raise ConfigError(f"{name} needs {TABLES[name].requires}.")
+        pipeline.build(self._run, [TABLES[name]])
+        return self._evidence.tables[name]
 
 
 def _config(settings: dict[str, Any]) -> Config:
@@ -68,6 +163,6 @@ def _day(date: datetime.date | str | None) -> datetime.date:
     if isinstance(date, datetime.datetime):
         return date.date()
     try:
-        return datetime.date.fromisoformat(str(date)) if date else job.today()
+        return datetime.date.fromisoformat(str(date)) if date else today()
     except ValueError:
         raise ConfigError(f"evaluate, date: write {date!r} as YYYY-MM-DD.") from None

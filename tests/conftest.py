@@ -1,4 +1,5 @@
 import os
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -6,12 +7,10 @@ import pyarrow as pa
 import pytest
 
 import evallib
-from evallib.counting.entries import Entries
-from evallib.counting.exchange import Exchange, Outputs
-from evallib.counting.routing import receive, send
-from evallib.inputs import feed
-from evallib.inputs.ledger import Ledger
-from evallib.spark import get_session
+from evallib.counting.scanner import Scanner, map_blocks, reduce_blocks
+from evallib.engine.session import get_session
+from evallib.engine.shuffle import Outputs
+from evallib.inputs.rows import Decoder
 from tests.support import write_parquet
 
 
@@ -28,16 +27,21 @@ def spark(tmp_path_factory):
 
 
 @pytest.fixture
-def on_executors(monkeypatch):
-    """Make even a tiny input go through Spark's tasks and shuffle."""
-    monkeypatch.setattr(feed, "SAMPLE_ROWS", 4)
-    monkeypatch.setattr(feed, "DRIVER_ROWS", 0)
+def tuning():
+    """The config's `tuning`. Other fixtures add to it, and `evaluate` passes it on."""
+    return {}
+
+
+@pytest.fixture
+def on_executors(tuning):
+    """A tuning that sends even a tiny input through Spark's tasks and shuffle."""
+    tuning.update(sample_rows=4, driver_rows=0)
+    return tuning
 
 
 @pytest.fixture(params=["driver", "executors"])
 def either_way(request):
-    if request.param == "executors":
-        request.getfixturevalue("on_executors")
+    return request.getfixturevalue("on_executors" if request.param == "executors" else "tuning")
 
 
 @pytest.fixture(scope="session")
@@ -48,14 +52,14 @@ def published():
 
 
 @pytest.fixture
-def evaluate(spark, tmp_path_factory):
+def evaluate(spark, tmp_path_factory, tuning):
     """`evallib.evaluate` on a pandas frame saved as Parquet; by default `y` against `s`."""
 
     def run(frame, files=1, **settings):
         path = write_parquet(frame, tmp_path_factory.mktemp("input"), files)
         if not settings.keys() & {"models", "prediction"}:
             settings = {"score": "s", "threshold": 0.4} | settings
-        return evallib.evaluate(path, **({"label": "y"} | settings))
+        return evallib.evaluate(path, **({"label": "y", "tuning": tuning} | settings))
 
     return run
 
@@ -65,19 +69,17 @@ def scatter(monkeypatch):
     """Deal the rows at random to several tasks and buckets, as Spark would, but in-process."""
 
     def deal(tasks, buckets=5, seed=0):
-        def run(exchange, plan):
-            table = pa.concat_tables(exchange.feed.sample)
+        def run(scanner, plan):
+            table, decoder = pa.concat_tables(scanner.source.sample), Decoder(scanner.config)
             hands = np.array_split(np.random.default_rng(seed).permutation(len(table)), tasks)
-            ledger = Ledger()
-            parcels = [
-                parcel._replace(entries=Entries.from_bytes(parcel.entries.to_bytes()))
+            blocks = [
+                pickle.loads(pickle.dumps(block))
                 for hand in hands
-                for rows in exchange.decoder.chunks([table.take(hand)], ledger)
-                for parcel in send(plan, rows, buckets)
+                for block in map_blocks(plan, decoder, [table.take(hand)], buckets)
             ]
-            parcels.sort(key=lambda parcel: parcel[:2])
-            return Outputs.of(ledger, receive(plan, parcels))
+            blocks.sort(key=lambda block: block[:2])
+            return Outputs.of(reduce_blocks(plan, blocks, scanner.config.tuning))
 
-        monkeypatch.setattr(Exchange, "_on_driver", run)
+        monkeypatch.setattr(Scanner, "_on_driver", run)
 
     return deal

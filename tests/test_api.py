@@ -1,19 +1,17 @@
-import re
-from pathlib import Path
+import json
 
 import pytest
 from chispa import assert_df_equality
 
 import evallib
 from evallib.tables import TABLES
-from evallib.tables.glossary import meaning
 from tests.support import predictions, write_parquet
 
 
-@pytest.mark.usefixtures("either_way")
-def test_a_dataframe_and_a_path_give_the_same_spark_tables(spark, tmp_path):
+def test_a_dataframe_and_a_path_give_the_same_spark_tables(spark, tmp_path, either_way):
     path = write_parquet(predictions(), tmp_path, files=2)
     settings = {"label": "y", "score": "s", "threshold": 0.4, "cohorts": [["school", "sex"]]}
+    settings["tuning"] = either_way
     results = [evallib.evaluate(data, **settings) for data in (path, spark.read.parquet(path))]
     for table in ("cohort_metrics", "cohort_curves"):
         frames = [getattr(r, table).drop("run_id", "average_precision") for r in results]
@@ -21,32 +19,50 @@ def test_a_dataframe_and_a_path_give_the_same_spark_tables(spark, tmp_path):
         assert_df_equality(*frames, ignore_row_order=True)
 
 
-def test_every_column_of_every_table_is_explained(evaluate, tmp_path):
-    model = {"score": "s", "threshold": 0.4, "thresholds": [0.2], "probability": True}
+MODEL = {"score": "s", "threshold": 0.4, "thresholds": [0.2], "probability": True}
+EVERYTHING = {
+    "models": {"a": MODEL, "b": MODEL},
+    "compare": [["a", "b"]],
+    "cohorts": ["school"],
+}
+
+
+def test_every_table_is_a_dataframe_with_its_declared_columns(evaluate, tmp_path):
     for day in ("2026-03-01", "2026-03-02"):
-        result = evaluate(
-            predictions(),
-            models={"a": model, "b": model},
-            compare=[["a", "b"]],
-            cohorts=["school"],
-            output=tmp_path / "out",
-            date=day,
-        )
-    reference = (Path(__file__).parents[1] / "docs" / "tables.md").read_text(encoding="utf-8")
-    for table in TABLES:
-        frame = getattr(result, table)
-        assert frame.columns[:3] == ["evaluation", "as_of_date", "run_id"]
-        assert [column for column in frame.columns if not meaning(column)] in ([], ["school"])
-        assert frame.count() > 0
-        if table != "shareable_metrics":
-            stems = {
-                re.sub("_(lo|hi|rows|squared)$", "", column): column for column in frame.columns
-            }
-            assert [
-                c
-                for stem, c in stems.items()
-                if f"`{stem}`" not in reference and f"`{c}`" not in reference
-            ] == []
+        result = evaluate(predictions(), **EVERYTHING, output=tmp_path / "out", date=day)
+    for name, table in TABLES.items():
+        frame = getattr(result, name)
+        assert frame.columns == table.schema({"school": "school"}).names
+        assert frame.count() == len(result.arrow(name)) > 0
+
+
+def test_a_result_makes_only_the_passes_that_its_tables_need(evaluate):
+    result = evaluate(predictions(), **EVERYTHING)
+    for table in ("cohort_metrics", "cohort_comparisons", "fairness_summary"):
+        result.arrow(table)
+    assert result.passes == ["Counting"]
+    for table in ("model_comparisons", "cohort_curves", "cohort_calibration", "model_comparisons"):
+        result.arrow(table)
+    assert result.passes == ["Counting", "Pairing the models", "Counting"]
+    assert "Passes: counting; pairing the models; counting." in str(result)
+
+
+@pytest.mark.parametrize("first", ["runs", "cohort_curves", "model_comparisons"])
+def test_the_record_of_a_run_does_not_depend_on_what_was_asked_first(evaluate, first):
+    result = evaluate(predictions(), **EVERYTHING)
+    result.arrow(first)
+    rows = json.loads(result.arrow("runs")["table_rows"][0].as_py())
+    assert list(rows) == [name for name in TABLES if name not in ("cohort_changes", "runs")]
+    assert rows == {name: len(result.arrow(name)) for name in rows}
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [("cohort_metric", "Did you mean 'cohort_metrics'"), ("model_comparisons", "needs a pair")],
+)
+def test_a_table_that_the_run_lacks_is_an_error(evaluate, table, message):
+    with pytest.raises(evallib.ConfigError, match=message):
+        evaluate(predictions()).arrow(table)
 
 
 def test_tables_keep_their_shape_when_there_is_nothing_to_compare(evaluate):

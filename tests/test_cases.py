@@ -12,10 +12,12 @@ from tests.support import assert_checks
 CASES = Path(__file__).parent / "cases"
 
 
-def check(name, data):
+def check(name, data, **settings):
     case = json.loads((CASES / name / "expected.json").read_text())
     keys = ("label", "positive", "score", "threshold", "weight", "cohorts")
-    assert_checks(evallib.evaluate(data, **{key: case[key] for key in keys}), case["checks"])
+    assert_checks(
+        evallib.evaluate(data, **settings, **{key: case[key] for key in keys}), case["checks"]
+    )
 
 
 def as_frame(spark, name):
@@ -28,14 +30,16 @@ def test_case(name):
     check(name, CASES / name / "data.csv")
 
 
-@pytest.mark.usefixtures("either_way")
 @pytest.mark.parametrize(("name", "column"), [("float32-threshold", "s"), ("float32-weights", "w")])
-def test_case_in_single_precision(spark, name, column):
-    check(name, as_frame(spark, name).withColumn(column, F.col(column).cast("float")))
+def test_case_in_single_precision(spark, name, column, either_way):
+    check(
+        name,
+        as_frame(spark, name).withColumn(column, F.col(column).cast("float")),
+        tuning=either_way,
+    )
 
 
-@pytest.mark.usefixtures("on_executors")
 @pytest.mark.parametrize("partitions", [1, 3, 7])
 @pytest.mark.parametrize("name", ["tied-scores", "auc-across-partitions", "signed-zero-tie"])
-def test_case_in_partitions(spark, name, partitions):
-    check(name, as_frame(spark, name).repartition(partitions))
+def test_case_in_partitions(spark, name, partitions, on_executors):
+    check(name, as_frame(spark, name).repartition(partitions), tuning=on_executors)

@@ -12,8 +12,8 @@ import yaml
 
 from evallib.errors import EvallibError
 from evallib.lake import open_lake
-from evallib.sql.dialects import DUCKDB
-from evallib.sql.views import script
+from evallib.lake.dialects import DUCKDB
+from evallib.lake.views import script
 
 DASHBOARD = Path(__file__).parent / "dashboard"
 

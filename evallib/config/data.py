@@ -138,3 +138,9 @@ class Dimension(Section):
         if any(lower >= upper for lower, upper in pairwise(self.bins)):
             raise ValueError("bins must rise, as in [10, 14, 18].")
         return self
+
+    @property
+    def band_names(self) -> list[str]:
+        edges = [f"{edge:.15g}" for edge in self.bins]
+        between = [f"{lower} to under {upper}" for lower, upper in pairwise(edges)]
+        return [f"under {edges[0]}", *between, f"{edges[-1]} and over"] if edges else []

@@ -6,7 +6,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from evallib.config.base import Name, Names, Number, Section, Share, Text, as_list
 from evallib.errors import suggest
-from evallib.stats.catalogue import CATALOGUE, COMPARABLE, COMPARED_BY_DEFAULT
+from evallib.stats.catalogue import CATALOGUE, COMPARABLE
+from evallib.stats.keys import Level
+from evallib.stats.verdicts import VerdictRule
+
+COMPARED_BY_DEFAULT = ("recall", "fpr", "precision", "npv", "accuracy", "selection_rate")
 
 
 def _among(choices: Any) -> AfterValidator:
@@ -30,6 +34,18 @@ class Fairness(Section):
     flag_is: Literal["benefit", "burden"] | None = None
     adjust_for: Names = ()
 
+    @property
+    def rule(self) -> VerdictRule:
+        return VerdictRule(self.alpha, self.margin, self.flag_is)
+
+    def reference_of(self, level: Level) -> str:
+        """What a level's cohorts are compared with: `rest`, `largest`, or a sibling's value."""
+        return self.reference.get(level[-1], "rest")
+
+    def strata_of(self, level: Level) -> Level:
+        """The dimensions that a level's comparisons are adjusted for."""
+        return tuple(name for name in self.adjust_for if name not in level) if level else ()
+
 
 class Gate(Section):
     metric: Annotated[str, _among(CATALOGUE)]
@@ -52,9 +68,8 @@ class Gate(Section):
             raise ValueError("give either a verdict, or min and/or max.")
         if not self.verdict and self.against != "reference":
             raise ValueError("against goes with a verdict, not with min or max.")
-        unbounded = self.metric in ("log_loss", "observed_over_expected")
-        if not unbounded and max(self.min or 0, self.max or 0) > 1:
-            raise ValueError(f"{self.metric} is never above 1. Write 80% as 0.8.")
+        if max(self.min or 0, self.max or 0) > (highest := CATALOGUE[self.metric].range[1]):
+            raise ValueError(f"{self.metric} is never above {highest}. Write 80% as 0.8.")
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError("min is above max, so nothing could pass.")
         return self

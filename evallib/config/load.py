@@ -1,4 +1,4 @@
-"""From a YAML file and `--set` overrides to a checked config."""
+"""From YAML text and `--set` overrides to a checked config."""
 
 from collections.abc import Sequence
 from typing import Any, ClassVar
@@ -8,7 +8,6 @@ from pydantic import ValidationError
 
 from evallib.config.root import Config
 from evallib.errors import ConfigError
-from evallib.storage import locate
 
 
 class _TextLoader(yaml.SafeLoader):
@@ -29,21 +28,14 @@ class _TextLoader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def load_config(path: str, overrides: Sequence[str] = ()) -> Config:
-    filesystem, file = locate(path)
-    try:
-        with filesystem.open_input_stream(file) as stream:
-            settings = _parse(stream.read(), path)
-    except OSError as error:
-        raise ConfigError(
-            f"{path}: there is no config file to read here. Check the path, "
-            "or draft a config with `evallib init INPUT`."
-        ) from error
+def parse_config(text: bytes, origin: str, overrides: Sequence[str] = ()) -> Config:
+    """`origin` names the file in messages. Each override is a `key=value` of `--set`."""
+    settings = _parse(text, origin)
     if not isinstance(settings, dict):
-        raise ConfigError(f"{path}: expected settings such as `name: ...`, one on each line.")
+        raise ConfigError(f"{origin}: expected settings such as `name: ...`, one on each line.")
     for override in overrides:
         _override(settings, override)
-    return check_config(settings, path)
+    return check_config(settings, origin)
 
 
 def check_config(settings: dict[str, Any], origin: str) -> Config:

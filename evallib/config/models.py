@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
 
 from evallib.config.base import Name, Number, Section, Share, Text, Texts
+from evallib.stats.catalogue import CATALOGUE
+from evallib.stats.thresholds import Goal
 
 
 class Cost(Section):
@@ -37,6 +39,15 @@ class ThresholdRule(Section):
     def _one_rule(self) -> "ThresholdRule":
         self.require_one_of(*type(self).model_fields)
         return self
+
+    @property
+    def goal(self) -> Goal:
+        if self.cost:
+            return Goal("cost", miss_cost=self.cost.fn, alarm_cost=self.cost.fp)
+        if self.top:
+            return Goal("top_percent" if "%" in self.top else "top", float(self.top.rstrip("%")))
+        kind, target = next((key, value) for key, value in self if value is not None)
+        return Goal(self.maximize) if self.maximize else Goal(kind, target)
 
     def __str__(self) -> str:
         if self.cost:
@@ -75,6 +86,10 @@ class Model(Section):
     def flags(self) -> bool:
         """Whether the model says yes or no, and so has a confusion matrix."""
         return self.prediction is not None or self.threshold is not None
+
+    def can_have(self, metric: str) -> bool:
+        needs = CATALOGUE[metric].needs
+        return needs is None or bool(getattr(self, needs))
 
     @property
     def rule(self) -> ThresholdRule | None:

@@ -10,14 +10,10 @@ from evallib.config.data import Dimension, Input, Label, Weight
 from evallib.config.judging import Fairness, Gate
 from evallib.config.models import Model
 from evallib.config.publishing import Output, Privacy, Report
+from evallib.config.tuning import Tuning
 from evallib.errors import suggest
 from evallib.stats.catalogue import CATALOGUE, PAIRED
-
-Level = tuple[str, ...]
-
-
-def level_name(level: Level) -> str:
-    return "/".join(level) or "overall"
+from evallib.stats.keys import Level, level_name
 
 
 class Auc(Section):
@@ -45,6 +41,7 @@ class Config(Section):
     privacy: Privacy = Privacy()
     report: Report = Report()
     output: Output | None = None
+    tuning: Tuning = Field(Tuning(), exclude=True)
 
     @cached_property
     def levels(self) -> tuple[Level, ...]:
@@ -63,30 +60,30 @@ class Config(Section):
         names = dict.fromkeys([*self.cohort_dimensions, *self.fairness.adjust_for])
         given = {name: self.dimensions.get(name, Dimension()) for name in names}
         return {
-            name: source
-            if source.sql or source.column
-            else source.model_copy(update={"column": name})
-            for name, source in given.items()
+            name: x if x.sql else x.model_copy(update={"column": x.column or name})
+            for name, x in given.items()
         }
 
     @property
     def sampling(self) -> bool:
         return self.weight is not None and self.weight.kind == "sampling"
 
+    def compared_metrics(self, model: str) -> list[str]:
+        return [metric for metric in self.fairness.metrics if self.models[model].can_have(metric)]
+
     def paired_metrics(self, baseline: str, candidate: str) -> list[str]:
         """The metrics that both models of a pair can have."""
         models = self.models[baseline], self.models[candidate]
-        return [m for m in PAIRED if all(getattr(x, str(CATALOGUE[m].needs)) for x in models)]
+        return [metric for metric in PAIRED if all(model.can_have(metric) for model in models)]
 
     def gated_models(self, gate: Gate) -> list[str]:
         """The model that a gate names, or else every model that can have its metric."""
-        needs = CATALOGUE[gate.metric].needs
         candidates = {candidate for _, candidate in self.compare}
         return [
             name
             for name, model in self.models.items()
             if gate.model in (None, name)
-            and (needs is None or getattr(model, needs))
+            and model.can_have(gate.metric)
             and (gate.against != "baseline" or name in candidates)
         ]
 

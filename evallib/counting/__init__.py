@@ -1,6 +1,6 @@
-"""From rows to sums per cohort.
+"""From scored rows to sums per cohort.
 
-A pass has three steps. Each task *splits* its rows into entries and shrinks those of large cohorts
-to bins; one shuffle *exchanges* the entries so that a cohort's meet; each task then *finishes*
-its cohorts, and sends the driver a few numbers for each.
+Each pass over the input is a MapReduce. A map task turns its rows into records and combines those
+of large cohorts into score bins; one shuffle brings each cohort's records together; and a reduce
+task sends the driver a few sums for each cohort.
 """

@@ -1,160 +1,174 @@
-"""One model's entries, as rows and as bins, and the histograms that they make.
-
-A row has the columns `low` (its score), `outcome` and perhaps `weight`. A bin has `low`, `high`,
-`rows`, and a sum for each thing that is measured.
-"""
+"""One model's scores as rows and as bins, and the histograms that they make."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from math import inf
 
 import numpy as np
 
-from evallib.coded import code_type
-from evallib.counting.entries import Entries
 from evallib.inputs.rows import Rows
 from evallib.inputs.values import NO, UNKNOWN, YES
-from evallib.stats.arrays import (
-    Array,
-    changes,
-    lookup,
-    order_by_code,
-    order_by_score,
-    run_lengths,
-    tally,
-)
+from evallib.stats import arrays
+from evallib.stats.arrays import Array, frequencies, lookup, order_by_code
+from evallib.stats.categorical import code_type
+from evallib.stats.counts import ProbabilitySums, Sums
 from evallib.stats.histograms import Histograms, bin_openings, coarse_openings
+from evallib.stats.keys import Keys, Level
+from evallib.stats.rates import Tally
+from evallib.stats.records import Records
 
 EXCLUDED = 3
-EXACT_ROWS = 1 << 15
-"""A cohort of up to this many rows is never coarsened."""
-
-_OUTCOMES = {"positives": YES, "negatives": NO, "unlabelled": UNKNOWN}
 _EPSILON = float(np.finfo(float).eps)
 
 
-def row_entries(rows: Rows, model: str) -> Entries:
-    """Rows without a score come along, at the bottom, so that their cohorts can count them."""
-    scores, outcome, weight = rows.scores[model], rows.label, rows.weight
-    if (excluded := np.isnan(scores)).any():
-        scores = np.where(excluded, -np.inf, scores)
-        outcome = np.where(excluded, np.uint8(EXCLUDED), outcome)
-        weight = None if weight is None else np.nan_to_num(weight, nan=1)
-    weights = {} if weight is None else {"weight": weight}
-    return Entries(rows.dimensions, {"low": scores, "outcome": outcome} | weights)
+@dataclass(frozen=True)
+class ScoredRows(Records):
+    """Input rows with one model's score: the most compact form in which rows are shuffled."""
+
+    keys: Keys
+    score: Array
+    outcome: Array
+    """NO, YES or UNKNOWN as the label says, or EXCLUDED."""
+    weight: Array | None
+
+    @classmethod
+    def of(cls, rows: Rows, model: str) -> "ScoredRows":
+        """Rows without a score come along, at the bottom, so that their cohorts can count them."""
+        score, outcome, weight = rows.scores[model], rows.label, rows.weight
+        if (excluded := np.isnan(score)).any():
+            score = np.where(excluded, -np.inf, score)
+            outcome = np.where(excluded, np.uint8(EXCLUDED), outcome)
+            weight = None if weight is None else np.nan_to_num(weight, nan=1)
+        return cls(rows.keys, score, outcome, weight)
 
 
-def is_binned(entries: Entries) -> bool:
-    return "outcome" not in entries.columns
+@dataclass(frozen=True)
+class Bins(Records):
+    """Score bins of many cohorts. While each is a single row, `high` and `rows` are None."""
+
+    keys: Keys
+    low: Array
+    high: Array | None
+    rows: Array | None
+    sums: Sums
+
+    def grouped(self, level: Level) -> tuple[Histograms, Array]:
+        """Regroup bins that are in score order by cohort, unmerged. Also gives their new order."""
+        codes, _ = self.keys.only(level).codes()
+        order = order_by_code(codes)
+        high, rows = (None if x is None else x.take(order) for x in (self.high, self.rows))
+        starts = np.flatnonzero(arrays.changes(codes.take(order)))
+        return Histograms(starts, self.low.take(order), high, rows, self.sums.take(order)), order
 
 
-def group(entries: Entries, level: Sequence[str]) -> tuple[Histograms, Array]:
-    """Entries that are in score order, as parts of each cohort's histogram; and their new order."""
-    codes, _ = entries.codes(level)
-    order = order_by_code(codes)
-    columns = {name: values.take(order) for name, values in entries.columns.items()}
-    low = columns.pop("low")
-    starts = np.flatnonzero(changes(codes.take(order)))
-    return Histograms(starts, low, columns.pop("high", low), columns), order
+Parts = Sequence[ScoredRows | Bins]
+
+
+def keyed_by(parts: Parts, level: Level) -> Parts:
+    return [replace(part, keys=part.keys.only(level)) for part in parts]
 
 
 @dataclass(frozen=True)
 class Binning:
-    cuts: Array
-    """Scores that no bin may straddle, so that counts on each side of them are exact."""
+    """How one model's rows become bins. By default only tied scores share a bin."""
+
     sampling: bool
-    probability: bool
-    exact_rows: float
+    probability: bool = False
+    exact_rows: float = inf
+    cuts: Array = field(default_factory=lambda: np.empty(0))
+    """Scores that no bin may straddle, so that the counts on each side of them are exact."""
 
-    def measure(self, entries: Entries) -> Entries:
-        """Spell each row's outcome out as the sums that a bin has."""
-        if is_binned(entries):
-            return entries
-        score, outcome, weight = entries["low"], entries["outcome"], entries.columns.get("weight")
-        worst, sums = outcome.max(), {}
-        for name, code in _OUTCOMES.items():
-            if code <= max(worst, YES):
-                member = outcome == code
-                sums[name] = member if weight is None else member * weight
-                if self.sampling:
-                    sums |= {f"{name}_squared": sums[name] ** 2, f"{name}_rows": member}
-        if worst == EXCLUDED:
-            sums["excluded"] = (outcome == EXCLUDED) * (
-                1 if weight is None or self.sampling else weight
-            )
+    def measure(self, rows: ScoredRows) -> Sums:
+        """What each row adds to the sums of its bin."""
+        outcome, weight, highest = rows.outcome, rows.weight, rows.outcome.max(initial=NO)
+
+        def tally(code: int) -> Tally:
+            member = outcome == code
+            weighed = member if weight is None else member * weight
+            return Tally(weighed, weighed**2, member) if self.sampling else Tally(weighed)
+
+        sums = Sums(tally(YES), tally(NO), tally(UNKNOWN) if highest >= UNKNOWN else None)
+        if highest == EXCLUDED:
+            sums = replace(sums, excluded=tally(EXCLUDED).rows)
         if self.probability:
-            labelled, p = sums["positives"] + sums["negatives"], np.maximum(score, 0)
+            labelled, p = sums.positives.weight + sums.negatives.weight, np.maximum(rows.score, 0)
             truth = np.where(outcome == YES, p, 1 - p)
-            sums["expected"] = labelled * p
-            sums["squared_error"] = labelled * (1 - truth) ** 2
-            sums["surprise"] = labelled * -np.log(truth.clip(_EPSILON, 1 - _EPSILON))
-        return Entries(entries.keys, {"low": score} | sums)
+            losses = p, (1 - truth) ** 2, -np.log(truth.clip(_EPSILON, 1 - _EPSILON))
+            sums = replace(sums, probability=ProbabilitySums(*(labelled * x for x in losses)))
+        return sums
 
-    def rank(self, parts: Sequence[Entries]) -> Entries:
-        """Put rows and bins together, measured, with the highest score first."""
-        kinds = _by_kind(parts)
-        entries = kinds[0] if len(kinds) == 1 else Entries.concat([self._as_bins(k) for k in kinds])
-        order, low = order_by_score(entries["low"])
-        others = {
-            name: values.take(order) for name, values in entries.columns.items() if name != "low"
-        }
-        return self.measure(Entries(entries.keys_at(order), {"low": low} | others))
+    def rank(self, parts: Parts) -> Bins:
+        """Put rows and bins together as bins, with the highest score first."""
+        kinds = _by_type(parts)
+        if len(kinds) == 1 and isinstance(rows := kinds[0], ScoredRows):
+            order, low = arrays.order_by_score(rows.score)
+            weight = None if rows.weight is None else rows.weight.take(order)
+            rows = ScoredRows(rows.keys.take(order), low, rows.outcome.take(order), weight)
+            return Bins(rows.keys, low, None, None, self.measure(rows))
+        bins = Bins.concat([self._as_bins(kind) for kind in kinds])
+        return bins.take(arrays.order_by_score(bins.low)[0])
 
-    def histograms(self, ranked: Entries, level: Sequence[str]) -> tuple[Histograms, Array]:
-        """Each cohort's final histogram, and the position of one of its entries."""
-        parts, order = group(ranked, level)
-        opens = bin_openings(parts, self.cuts, self.exact_rows)
-        return parts.merge(opens), order[parts.starts]
+    def histograms(self, ranked: Bins, level: Level) -> tuple[Histograms, Keys]:
+        """The final histogram of each cohort of a level, and the cohorts' keys."""
+        parts, order = ranked.grouped(level)
+        merged = parts.merge(bin_openings(parts, self.cuts, self.exact_rows))
+        return merged, ranked.keys.only(level).take(order[parts.starts])
 
-    def shrink(self, parts: Sequence[Entries]) -> list[Entries]:
-        """Turn the entries of each large combination of keys into bins, and leave the rest."""
-        return [shrunk for entries in _by_kind(parts) for shrunk in self._shrink(entries)]
+    def coarsen(self, parts: Parts) -> Bins:
+        """Merge rows and bins as far as the final histograms will."""
+        bins, keys = self.histograms(self.rank(parts), parts[0].keys.level)
+        owners = bins.spread(np.arange(len(keys)))
+        return Bins(keys.take(owners), bins.low, bins.highest, bins.rows, bins.sums)
 
-    def _shrink(self, entries: Entries) -> list[Entries]:
-        # Where no value of one key is very common, no combination can be, and that is quick to see.
-        if len(entries.keys) > 1 and not is_binned(entries):
-            widest = max(entries.keys.values(), key=lambda key: len(key.values))
-            if tally(widest.codes, len(widest.values)).max() <= 4 * self.exact_rows:
-                return [entries]
-        codes, count = entries.codes(list(entries.keys))
-        rows = entries.columns.get("rows")
-        sizes = tally(codes, count) if rows is None else np.bincount(codes, rows, count)
-        large = sizes > self.exact_rows
-        if not large.any():
-            return [entries]
-        light = [entries.take(np.flatnonzero(~lookup(large, codes)))] if sizes[~large].any() else []
-        if entries.columns.keys() == {"low", "outcome"} and not self.probability:
-            return [self._coarsen_plain_rows(entries, codes, large), *light]
-        heavy = entries.take(np.flatnonzero(lookup(large, codes))) if light else entries
-        return [self.coarsen(self.rank([heavy])), *light]
+    def combine(self, parts: Parts) -> Parts:
+        """Coarsen the records of each large cohort, and leave the others as they are."""
+        return [combined for records in _by_type(parts) for combined in self._combine(records)]
 
-    def _coarsen_plain_rows(self, entries: Entries, codes: Array, large: Array) -> Entries:
-        """Rows of one cohort and outcome differ only in score, so sorting the scores is enough."""
-        kinds = codes.astype(code_type(4 * len(large))) * 4 + entries["outcome"]
-        order = order_by_code(kinds)
-        sizes = tally(kinds, 4 * len(large))
+    def _combine(self, records: ScoredRows | Bins) -> Parts:
+        keys = records.keys
+        # Combining is only ever for speed, and seldom pays unless some value of the dimension with
+        # the most values is several times the limit. That is much quicker to see.
+        if len(keys.level) > 1 and isinstance(records, ScoredRows):
+            widest = max(keys.dimensions.values(), key=lambda column: len(column.values))
+            if frequencies(widest.codes, len(widest.values)).max() <= 4 * self.exact_rows:
+                return [records]
+        codes, count = keys.codes()
+        rows = records.rows if isinstance(records, Bins) else None
+        sizes = frequencies(codes, count) if rows is None else np.bincount(codes, rows, count)
+        if not (large := sizes > self.exact_rows).any():
+            return [records]
+        light = [records.take(np.flatnonzero(~lookup(large, codes)))] if sizes[~large].any() else []
+        if isinstance(records, ScoredRows) and records.weight is None and not self.probability:
+            return [self._coarsen_unweighted(records, codes, large), *light]
+        heavy = records.take(np.flatnonzero(lookup(large, codes))) if light else records
+        return [self.coarsen([heavy]), *light]
+
+    def _coarsen_unweighted(self, records: ScoredRows, codes: Array, large: Array) -> Bins:
+        """A faster `coarsen` for the large cohorts, where rows of one outcome differ only in score.
+
+        It sorts the scores of each cohort and outcome alone, and so need not carry other columns.
+        """
+        kinds = codes.astype(code_type(4 * len(large))) * 4 + records.outcome
+        order, sizes = order_by_code(kinds), frequencies(kinds, 4 * len(large))
         ends, found = np.cumsum(sizes), []
         for kind in np.flatnonzero(sizes * np.repeat(large, 4)):
             members = order[ends[kind] - sizes[kind] : ends[kind]]
-            scores = np.sort(entries["low"].take(members))[::-1].copy()
+            scores = np.sort(records.score.take(members))[::-1].copy()
             firsts = np.flatnonzero(coarse_openings(scores, self.cuts))
-            rows = run_lengths(firsts, len(scores))
+            rows = arrays.run_lengths(firsts, len(scores))
             found.append((members[firsts], scores[firsts + rows - 1], scores[firsts], rows))
         examples, low, high, rows = map(np.concatenate, zip(*found, strict=True))
-        bins = entries.take(examples)
-        bins = self.measure(Entries(bins.keys, bins.columns | {"low": low, "weight": rows}))
-        return Entries(bins.keys, bins.columns | {"high": high, "rows": rows})
+        bins = replace(records.take(examples), weight=rows)
+        return Bins(bins.keys, low, high, rows, self.measure(bins))
 
-    def coarsen(self, ranked: Entries) -> Entries:
-        """The bins of each combination of keys."""
-        bins, examples = self.histograms(ranked, list(ranked.keys))
-        columns = {"low": bins.low, "high": bins.high, "rows": bins.rows} | bins.sums
-        return Entries(ranked.keys_at(bins.spread(examples)), columns)
-
-    def _as_bins(self, entries: Entries) -> Entries:
-        single = {"high": entries["low"], "rows": np.ones(len(entries), dtype=bool)}
-        return Entries(entries.keys, single | self.measure(entries).columns)
+    def _as_bins(self, records: ScoredRows | Bins) -> Bins:
+        if isinstance(records, Bins):
+            return records
+        single = np.ones(len(records), dtype=bool)
+        return Bins(records.keys, records.score, records.score, single, self.measure(records))
 
 
-def _by_kind(parts: Sequence[Entries]) -> list[Entries]:
-    kinds = ([part for part in parts if is_binned(part) == binned] for binned in (False, True))
-    return [Entries.concat(kind) for kind in kinds if kind]
+def _by_type(parts: Parts) -> Parts:
+    rows = [part for part in parts if isinstance(part, ScoredRows)]
+    bins = [part for part in parts if isinstance(part, Bins)]
+    return [*([ScoredRows.concat(rows)] if rows else []), *([Bins.concat(bins)] if bins else [])]

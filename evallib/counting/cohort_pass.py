@@ -1,27 +1,25 @@
-"""The usual pass: every model and every level from one scan."""
+"""The main pass: every model and every level from one scan."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from math import prod
+from typing import Any
 
 import numpy as np
 
-from evallib.coded import Coded
-from evallib.config.root import Level
-from evallib.counting.binning import Binning, row_entries
-from evallib.counting.entries import Entries
-from evallib.counting.routing import Output, Topic
+from evallib.counting.binning import Parts, ScoredRows, keyed_by
+from evallib.counting.passes import Aggregation, Pass
+from evallib.counting.scanner import Scanner
 from evallib.counting.summaries import Summariser
+from evallib.engine.shuffle import Output
 from evallib.inputs.rows import Rows
-
-LARGEST_SHARE = 0.05
-"""Levels travel together only if no value of the dimension they share holds more of the rows."""
+from evallib.stats.histograms import EXACT_ROWS
+from evallib.stats.keys import Keys, Level
 
 
 @dataclass(frozen=True)
-class Family:
-    """Levels whose rows are shipped once, since they all have the dimensions of `key`."""
+class LevelGroup:
+    """Levels whose rows are shuffled only once, since they all have the dimensions of `key`."""
 
     key: Level
     levels: tuple[Level, ...]
@@ -31,89 +29,77 @@ class Family:
         return tuple(dict.fromkeys(name for level in self.levels for name in level))
 
 
-def plan_families(levels: Sequence[Level], sample: Rows | None) -> list[Family]:
-    """The plan changes only the speed. Any plan gives the same results."""
-    dimensions = sample.dimensions if sample else {}
-    spread = [
-        name
-        for name, key in dimensions.items()
-        if np.bincount(key.codes).max() <= LARGEST_SHARE * len(key)
-    ]
+def group_levels(scanner: Scanner, levels: Sequence[Level]) -> list[LevelGroup]:
+    """Group levels by a dimension that spreads the sample's rows well. This only affects speed."""
+    sample, largest = scanner.sample[0], scanner.config.tuning.largest_share
+    columns = {} if sample is None else sample.keys.dimensions
+    spread = [name for name, x in columns.items() if np.bincount(x.codes).max() <= largest * len(x)]
     spread.sort(key=lambda name: -sum(name in level for level in levels))
     grouped: dict[Level, list[Level]] = {}
     for level in levels:
         key = next(((name,) for name in spread if name in level), level)
         grouped.setdefault(key, []).append(level)
-    return [Family(key, tuple(members)) for key, members in grouped.items()]
+    return [LevelGroup(key, tuple(members)) for key, members in grouped.items()]
 
 
 @dataclass(frozen=True)
-class FamilyRoute:
-    model: str
-    family: Family
-    binning: Binning
+class CohortAggregation(Aggregation):
+    """One model's histograms for a group of levels."""
+
     summariser: Summariser
-    cells_only: frozenset[Level]
+    group: LevelGroup
+    cells_only: Sequence[Level]
 
     @property
     def key(self) -> Level:
-        return self.family.key
+        return self.group.key
 
-    def shrink(self, parts: Sequence[Entries]) -> list[Entries]:
-        return self.binning.shrink([part.keyed_by(self.family.dimensions) for part in parts])
+    def map(self, rows: Rows) -> Parts:
+        return self.combine([ScoredRows.of(rows, self.summariser.model)])
 
-    def finish(self, parts: Sequence[Entries]) -> Iterator[Output]:
-        ranked = self.binning.rank(parts)
-        for level in self.family.levels:
-            bins, examples = self.binning.histograms(ranked, level)
-            summarise = (
-                self.summariser.cells if level in self.cells_only else self.summariser.cohorts
-            )
-            for kind, entries in summarise(bins, ranked.keys_at(examples, level)):
-                yield Topic(kind, self.model, level), entries
+    def combine(self, parts: Parts) -> Parts:
+        return self.summariser.binning.combine(keyed_by(parts, self.group.dimensions))
+
+    def reduce(self, parts: Parts) -> Iterator[Output]:
+        binning = self.summariser.binning
+        ranked = binning.rank(parts)
+        for level in self.group.levels:
+            bins, keys = binning.histograms(ranked, level)
+            for records in self.summariser.cohorts(bins, keys, level in self.cells_only):
+                yield Output(self.summariser.model, level, records)
 
 
 @dataclass(frozen=True)
-class CohortPass:
-    families: list[Family]
-    models: dict[str, tuple[Binning, Summariser]]
-    cells_only: frozenset[Level]
+class CohortPass(Pass):
+    aggregations: Sequence[CohortAggregation]
 
-    @cached_property
-    def routes(self) -> list[FamilyRoute]:
-        return [
-            FamilyRoute(model, family, binning, summariser, self.cells_only)
-            for model, (binning, summariser) in self.models.items()
-            for family in self.families
-        ]
-
-    def split(self, rows: Rows) -> Iterator[tuple[int, Entries]]:
-        for position, (model, (binning, _)) in enumerate(self.models.items()):
-            entries = row_entries(rows, model)
-            room = len(rows) / (2 * binning.exact_rows)
-            for dimensions, members in self._share_sorting(rows.dimensions, room):
-                parts = [entries.keyed_by(dimensions)]
+    def map(self, rows: Rows) -> Iterator[tuple[int, Any]]:
+        """Gives what each aggregation's own `map` would, with less sorting."""
+        for model in dict.fromkeys(x.summariser.model for x in self.aggregations):
+            own = {at: x for at, x in enumerate(self.aggregations) if x.summariser.model == model}
+            scored = ScoredRows.of(rows, model)
+            for dimensions, members in _pools(rows.keys, own):
+                parts = keyed_by([scored], dimensions)
                 if len(members) > 1:
-                    parts = binning.shrink(parts)
+                    parts = own[members[0]].summariser.binning.combine(parts)
                 for member in members:
-                    route = position * len(self.families) + member
-                    yield from ((route, part) for part in self.routes[route].shrink(parts))
+                    yield from ((member, part) for part in own[member].combine(parts))
 
-    def _share_sorting(self, keys: dict[str, Coded], room: float) -> list[tuple[Level, list[int]]]:
-        """Pool families that have few cohorts between them, so that their rows are sorted once."""
 
-        def cells(dimensions: Level) -> int:
-            return prod(len(keys[name].values) for name in dimensions)
+def _pools(keys: Keys, aggregations: dict[int, CohortAggregation]) -> list[tuple[Level, list[int]]]:
+    """Pool aggregations with so few cohorts between them that their rows can be binned together."""
 
-        pools: list[tuple[Level, list[int]]] = []
-        for member, family in sorted(
-            enumerate(self.families), key=lambda f: -cells(f[1].dimensions)
-        ):
-            for index, (dimensions, members) in enumerate(pools):
-                joint = tuple(dict.fromkeys(dimensions + family.dimensions))
-                if cells(joint) <= room:
-                    pools[index] = joint, [*members, member]
-                    break
-            else:
-                pools.append((family.dimensions, [member]))
-        return pools
+    def cohorts(dimensions: Level) -> int:
+        return prod(len(keys[name].values) for name in dimensions)
+
+    pools: list[tuple[Level, list[int]]] = []
+    for member in sorted(aggregations, key=lambda at: -cohorts(aggregations[at].group.dimensions)):
+        own = aggregations[member].group.dimensions
+        for index, (dimensions, members) in enumerate(pools):
+            joint = tuple(dict.fromkeys(dimensions + own))
+            if cohorts(joint) <= len(keys) / (2 * EXACT_ROWS):
+                pools[index] = joint, [*members, member]
+                break
+        else:
+            pools.append((own, [member]))
+    return pools

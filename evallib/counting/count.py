@@ -1,162 +1,144 @@
-"""Counting, from the driver's side: one pass, and more for the cohorts that need finer bins."""
+"""Counting, from the driver's side: the main pass, then more while some bins are too coarse."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evallib.config.root import Config, Level
-from evallib.counting import binning, summaries
-from evallib.counting.cohort_pass import CohortPass, plan_families
-from evallib.counting.cohorts import Cohorts
-from evallib.counting.entries import Entries
-from evallib.counting.exchange import Exchange, Outputs
-from evallib.counting.guard import refuse_excess
-from evallib.counting.piece_pass import PiecePass
-from evallib.counting.routing import Output, Topic
+from evallib.config import Config
+from evallib.counting.cohort_pass import CohortAggregation, CohortPass, group_levels
+from evallib.counting.limits import refuse_excess
+from evallib.counting.passes import ById, summed_by_cohort
+from evallib.counting.range_pass import range_pass
+from evallib.counting.scanner import Scanner
+from evallib.counting.summaries import RankedRows, ScoreRanges, Summariser
+from evallib.engine.shuffle import Output, Outputs, require_unchanged
 from evallib.errors import InputError
-from evallib.inputs.ledger import Ledger
-from evallib.stats.arrays import Array, find
+from evallib.stats.arrays import find
+from evallib.stats.audit import RowAudit
+from evallib.stats.cohorts import Cohorts, listing_order
+from evallib.stats.counted import CohortCounts, Counted, Thresholds
 from evallib.stats.counts import CELLS, Counts
+from evallib.stats.keys import Keys, Level
+from evallib.stats.thresholds import Candidates
 
 
 @dataclass(frozen=True)
-class Request:
-    """What to count."""
+class MainOutputs:
+    """The outputs of the main pass and of each pass that refined it."""
 
-    thresholds: dict[str, float | None]
-    """The models, each with the score that flags a row."""
-    levels: Sequence[Level]
-    max_error: float
-    details: frozenset[str] = frozenset()
-    cells_only: Sequence[Level] = ()
-    """Further levels, of which only the confusion cells are wanted."""
-
-
-@dataclass
-class Counted:
-    cohorts: Cohorts
-    counts: dict[str, Counts]
-    """By model, in the order of `cohorts`."""
-    cells: dict[Topic, Entries]
-    """Each model's sums at every level that was asked for, in no order."""
     passes: list[Outputs]
-    pieces: dict[Topic, list[Entries]] = field(default_factory=dict)
-    """The ranges of scores that each round of refinement counted, by `Topic("pieces", ...)`."""
 
-    @property
-    def ledger(self) -> Ledger:
-        return self.passes[0].ledger
-
-    def stream(self, kind: str) -> Iterator[Output]:
-        for outputs in self.passes:
-            yield from outputs.stream(kind)
-
-    def agrees_with(self, other: "Counted") -> bool:
-        """Whether both found the same cohorts, with the same rows in each cell."""
-        return np.array_equal(self.cohorts.ids, other.cohorts.ids) and all(
-            np.array_equal(c.total([cell], "_rows"), other.counts[model].total([cell], "_rows"))
-            for model, c in self.counts.items()
-            for cell in CELLS
-        )
+    def stream(self, kind: type) -> Iterator[Output]:
+        return (output for outputs in self.passes for output in outputs.stream(kind))
 
     def release(self) -> None:
         for outputs in self.passes:
             outputs.release()
 
 
-def count(exchange: Exchange, config: Config, request: Request) -> Counted:
-    models = {name: _methods(config, request, name) for name in request.thresholds}
-    cells_only = [level for level in request.cells_only if level not in request.levels]
-    sample = exchange.sample[0] if exchange.sample else None
-    families = plan_families([*request.levels, *cells_only], sample)
-    first = exchange.run(CohortPass(families, models, frozenset(cells_only)), "Counting")
-    _require_rows(config, first.ledger)
-    model = next(iter(models))
-    sizes = {
-        level: first.sizes[Topic("counts", model, level)]
-        for level in [*request.levels, *cells_only]
-    }
-    refuse_excess(config, sizes, first.ledger.read)
-
-    cells = first.gather("counts")
-    cohorts = Cohorts.in_order(
-        config, {x: cells[Topic("counts", model, x)] for x in request.levels}
-    )
-    counts = {name: _aligned(cohorts, cells, name) for name in models}
-    counted = Counted(cohorts, counts, cells, [first])
-    _refine(exchange, models, counted)
-    for name, sums in summed_by_cohort(cohorts, counted.stream("ranking")).items():
-        counts[name].sums.update(sums)
-    return counted
+def choose_thresholds(scanner: Scanner) -> Thresholds:
+    """Each model's threshold. If any is given by a rule, this ranks the overall scores exactly."""
+    config = scanner.config
+    # A hard prediction is counted as a score of 0 or 1.
+    given = {name: 1.0 if x.prediction else x.threshold for name, x in config.models.items()}
+    thresholds: Thresholds = {n: x if isinstance(x, float) else None for n, x in given.items()}
+    goals = {name: model.rule.goal for name, model in config.models.items() if model.rule}
+    if not goals:
+        return thresholds
+    summarisers = [Summariser(config, name, None, 0, goal=goal) for name, goal in goals.items()]
+    found = _refined(scanner, summarisers, _main(scanner, "Choosing thresholds", summarisers, [()]))
+    for name in goals:
+        parts = [output.data for output in found.stream(Candidates) if output.model == name]
+        if not parts or not len(best := Candidates.concat(parts).best()):
+            raise InputError(
+                f"models.{name}.threshold: no threshold meets {{{config.models[name].rule}}} on "
+                "these rows. Check that both classes are labelled, ask for less, or give a number."
+            )
+        thresholds[name] = float(best.threshold[0])
+    found.release()
+    return thresholds
 
 
-def _methods(
-    config: Config, request: Request, name: str
-) -> tuple[binning.Binning, summaries.Summariser]:
-    model = config.models[name]
-    summariser = summaries.Summariser(
-        threshold=request.thresholds[name],
-        thresholds=model.thresholds,
-        probability=model.probability,
-        ranks=model.score is not None,
-        max_error=request.max_error,
-        spacing=config.privacy.min_cohort,
-        details=request.details,
-        rule=model.rule if "choices" in request.details else None,
-        piece_rows=summaries.PIECE_ROWS,
-    )
-    how = binning.Binning(summariser.cuts, config.sampling, model.probability, binning.EXACT_ROWS)
-    return how, summariser
+def count_cohorts(
+    scanner: Scanner, thresholds: Thresholds, exact: bool, details: bool
+) -> tuple[Counted, MainOutputs]:
+    """Count every model in every cohort, and in every stratum that `adjust_for` needs."""
+    config, first = scanner.config, next(iter(thresholds))
+    max_error = 0 if exact else config.auc.max_error
+    summarisers = [Summariser(config, *model, max_error, details) for model in thresholds.items()]
+    strata = [level + config.fairness.strata_of(level) for level in config.levels]
+    strata = [level for level in dict.fromkeys(strata) if level not in config.levels]
+    outputs = _main(scanner, "Counting", summarisers, config.levels, strata)
+    sizes = {x: outputs.sizes[CohortCounts, first, x] for x in (*config.levels, *strata)}
+    refuse_excess(config, sizes, scanner.audit.read)
+
+    levels = outputs.gather(CohortCounts)
+    bands = {name: source.band_names for name, source in config.read_dimensions.items()}
+    unordered = {level: levels[first, level].keys for level in config.levels}
+    cohorts = Cohorts({x: keys.take(listing_order(keys, bands)) for x, keys in unordered.items()})
+    found = _refined(scanner, summarisers, outputs)
+    rankings, counts = summed_by_cohort(cohorts, found.stream(ById)), {}
+    for model in thresholds:
+        own = [levels[model, level] for level in config.levels]
+        order = find(np.concatenate([part.keys.ids() for part in own]), cohorts.ids)
+        ordered = Counts.concat([part.counts for part in own]).take(order)
+        counts[model] = replace(ordered, ranking=rankings.get(model))
+    return Counted(scanner.audit, thresholds, cohorts, counts, levels), found
 
 
-def _require_rows(config: Config, ledger: Ledger) -> None:
-    if not ledger.read:
-        narrowed = [
-            f"input.{key}" for key in ("where", "date_column") if getattr(config.input, key)
-        ]
-        advice = f"Check {' and '.join(narrowed)}." if narrowed else "Check that it was written."
+def find_cohorts(scanner: Scanner, levels: Sequence[Level]) -> list[Keys]:
+    """Which cohorts some further levels have."""
+    summariser = Summariser(scanner.config, next(iter(scanner.config.models)), None, 1)
+    outputs = _main(scanner, "Checking which dimensions nest", [summariser], [], levels)
+    found = [counts.keys for counts in outputs.gather(CohortCounts).values()]
+    outputs.release()
+    return found
+
+
+def require_same_counts(one: Counted, other: Counted) -> None:
+    """Two counts of one input must find the same cohorts, with the same rows in each cell."""
+    require_unchanged(np.array_equal(one.cohorts.ids, other.cohorts.ids))
+    for model in one.counts:
+        rows = [[x.counts[model].cells.total(cell).rows for cell in CELLS] for x in (one, other)]
+        require_unchanged(np.array_equal(rows[0], rows[1]))
+
+
+def _main(
+    scanner: Scanner,
+    purpose: str,
+    summarisers: list[Summariser],
+    levels: Sequence[Level],
+    cells_only: Sequence[Level] = (),
+) -> Outputs:
+    groups = group_levels(scanner, [*levels, *cells_only])
+    aggregations = [
+        CohortAggregation(x, group, cells_only) for x in summarisers for group in groups
+    ]
+    outputs = scanner.run(CohortPass(purpose, aggregations))
+    _require_rows(scanner.config, scanner.audit)
+    return outputs
+
+
+def _refined(scanner: Scanner, summarisers: list[Summariser], main: Outputs) -> MainOutputs:
+    passes = [main]
+    while unsettled := passes[-1].gather(ScoreRanges):
+        passes.append(scanner.run(range_pass(unsettled, {x.model: x for x in summarisers})))
+        recounted = [*passes[-1].stream(RankedRows), *passes[-1].stream(ScoreRanges)]
+        due = sum(ranges.rows.sum() for ranges in unsettled.values())
+        require_unchanged(sum(output.data.rows.sum() for output in recounted) == due)
+    return MainOutputs(passes)
+
+
+def _require_rows(config: Config, audit: RowAudit) -> None:
+    if not audit.read:
+        keys = [f"input.{key}" for key in ("where", "date_column") if getattr(config.input, key)]
+        advice = f"Check {' and '.join(keys)}." if keys else "Check that it was written."
         raise InputError(f"input: the input is empty, with no rows to evaluate. {advice}")
     for name, model in config.models.items():
-        if not ledger.scored[name]:
+        if not audit.scored[name]:
             raise InputError(
-                f"models.{name}: none of the {ledger.read:,} rows can be used: each lacks a "
+                f"models.{name}: none of the {audit.read:,} rows can be used: each lacks a "
                 f"value in {model.score or model.prediction!r} or is excluded. Check the column, "
                 "or remove the model."
             )
-
-
-def _aligned(cohorts: Cohorts, cells: dict[Topic, Entries], model: str) -> Counts:
-    levels = [(level, cells[Topic("counts", model, level)]) for level in cohorts.levels]
-    joined = Entries.concat([Entries({}, e.columns | {"id": e.ids(level)}) for level, e in levels])
-    ordered = joined.take(find(joined["id"], cohorts.ids))
-    return Counts({name: values for name, values in ordered.columns.items() if name != "id"})
-
-
-def _refine(
-    exchange: Exchange,
-    models: dict[str, tuple[binning.Binning, summaries.Summariser]],
-    counted: Counted,
-) -> None:
-    """Each round counts a piece exactly or makes its bins thousands of times finer."""
-    while pieces := counted.passes[-1].gather("pieces"):
-        outputs = exchange.run(PiecePass(pieces, models), "Refining coarse bins")
-        recounted = sum(entries["rows"].sum() for _, entries in outputs.stream("recounted"))
-        exchange.require_unchanged(recounted == sum(p["rows"].sum() for p in pieces.values()))
-        counted.passes.append(outputs)
-        for topic, entries in pieces.items():
-            counted.pieces.setdefault(topic, []).append(entries)
-
-
-def summed_by_cohort(cohorts: Cohorts, outputs: Iterable[Output]) -> dict[str, dict[str, Array]]:
-    """From entries with an `id` column to each model's sums, in the cohorts' order."""
-    parts: dict[str, list[Entries]] = {}
-    for topic, entries in outputs:
-        parts.setdefault(topic.model, []).append(entries)
-    summed = {}
-    for model, found in parts.items():
-        sums = dict(Entries.concat(found).columns)
-        positions = find(cohorts.ids, sums.pop("id"))
-        Exchange.require_unchanged(bool((positions >= 0).all()))
-        summed[model] = {name: np.bincount(positions, v, len(cohorts)) for name, v in sums.items()}
-    return summed

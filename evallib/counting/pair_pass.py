@@ -1,196 +1,157 @@
 """A further pass that keeps two models' scores side by side, for the paired tests."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from math import inf
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
-from evallib.coded import Coded, combinations
-from evallib.config.root import Config, Level
-from evallib.counting import summaries
-from evallib.counting.binning import Binning
-from evallib.counting.cohort_pass import Family, plan_families
-from evallib.counting.count import Counted, summed_by_cohort
-from evallib.counting.entries import Entries
-from evallib.counting.exchange import Exchange
-from evallib.counting.piece_pass import Ranges
-from evallib.counting.placing import place, placement_sums
-from evallib.counting.routing import Output, Topic
+from evallib.counting.binning import Binning, Bins, ScoredRows
+from evallib.counting.cohort_pass import LevelGroup, group_levels
+from evallib.counting.count import MainOutputs
+from evallib.counting.passes import Aggregation, ById, Pass, summed_by_cohort
+from evallib.counting.placing import place, sum_placements
+from evallib.counting.range_pass import RangeIndex
+from evallib.counting.scanner import Scanner
+from evallib.counting.summaries import RocSteps
+from evallib.engine.shuffle import Output
 from evallib.inputs.rows import Rows
 from evallib.stats.arrays import Array, order_by_score
-from evallib.stats.counts import CELLS, Counts
-
-SIDES = ("baseline", "candidate")
-Pair = tuple[str, str]
+from evallib.stats.categorical import Categorical, combinations
+from evallib.stats.counted import Counted
+from evallib.stats.counts import Cells, Paired, Placed, Sums
+from evallib.stats.keys import Keys, Level
+from evallib.stats.rates import Tally
+from evallib.stats.records import Records
 
 
 @dataclass(frozen=True)
-class Paired:
-    """Counts per cohort, on the rows that both models scored."""
+class PairedScores(Records):
+    """Rows, or sums of rows that agree in their cohort and in both scores."""
 
-    baseline: Counts
-    candidate: Counts
-    """Its `placed` sums are of each row's change in placement."""
-    moved: Counts
-    """The rows that the two flag differently, by the cell that the candidate puts them in."""
+    keys: Keys
+    baseline: Array
+    candidate: Array
+    sums: Sums
 
 
 def count_pairs(
-    exchange: Exchange, config: Config, counted: Counted, thresholds: dict[str, float | None]
-) -> dict[Pair, Paired]:
-    binning = Binning(np.empty(0), config.sampling, probability=False, exact_rows=inf)
-    large = next(iter(counted.counts.values()))["rows"] > summaries.PIECE_ROWS
-    crowded = [level for level, at in counted.cohorts.positions.items() if large[at].any()]
-    others = [level for level in config.levels if level not in crowded]
-    families = [Family(level, (level,)) for level in crowded]
-    families += plan_families(others, exchange.sample[0] if exchange.sample else None)
-    grids = {
-        model: _grid(counted, model, counted.cohorts.ids[large], thresholds[model])
-        for pair in config.compare
-        for model in pair
-        if crowded
-    }
-    routes = [
-        _PairRoute(
-            str(index),
+    scanner: Scanner, counted: Counted, main: MainOutputs
+) -> dict[tuple[str, str], Paired]:
+    """Count each pair of models under `compare`, on the rows that both have scored."""
+    config, cohorts = scanner.config, counted.cohorts
+    large = next(iter(counted.counts.values())).rows > config.tuning.range_rows
+    crowded = [level for level, members in cohorts.positions.items() if large[members].any()]
+    groups = [LevelGroup(level, (level,)) for level in crowded]
+    groups += group_levels(scanner, [level for level in config.levels if level not in crowded])
+
+    def grid(model: str) -> RangeIndex:
+        """Steps along each large cohort's ROC curve. The threshold is one, so flags stay exact."""
+        ids, threshold = cohorts.ids[large], counted.thresholds[model]
+        parts = [output.data for output in main.stream(RocSteps) if output.model == model]
+        parts += [
+            RocSteps(ids, np.full(len(ids), x)) for x in (-np.inf, threshold) if x is not None
+        ]
+        steps = RocSteps.concat(parts)
+        return RangeIndex(steps.id, steps.low)
+
+    aggregations = [
+        _PairAggregation(
             pair,
-            family,
-            binning,
-            (thresholds[pair[0]], thresholds[pair[1]]),
+            group,
+            Binning(config.sampling),
+            [counted.thresholds[model] for model in pair],
             all(config.models[model].score for model in pair),
-            (grids[pair[0]], grids[pair[1]]) if family.levels[0] in crowded else None,
+            [grid(model) for model in pair if group.levels[0] in crowded],
         )
-        for index, pair in enumerate(config.compare)
-        for family in families
+        for pair in dict.fromkeys(config.compare)
+        for group in groups
     ]
-    outputs = exchange.run(_PairPass(routes), "Pairing the models")
-    kinds = [summed_by_cohort(counted.cohorts, outputs.stream(kind)) for kind in (*SIDES, "moved")]
+    outputs = scanner.run(Pass("Pairing the models", aggregations))
+    paired = summed_by_cohort(cohorts, outputs.stream(ById))
     outputs.release()
-    nothing = {"tp": np.zeros(len(counted.cohorts))}
-    return {
-        pair: Paired(*(Counts(nothing | kind.get(str(index), {})) for kind in kinds))
-        for index, pair in enumerate(config.compare)
-    }
-
-
-def _grid(counted: Counted, model: str, ids: Array, threshold: float | None) -> Ranges:
-    """Steps along each large cohort's ROC curve. The threshold is one, so flags stay exact."""
-    parts = [entries for topic, entries in counted.stream("landmarks") if topic.model == model]
-    for low in [-inf] if threshold is None else [-inf, threshold]:
-        parts.append(Entries({}, {"id": ids, "low": np.full(len(ids), low)}))
-    steps = Entries.concat(parts)
-    return Ranges(steps["id"], steps["low"])
+    no_rows = Tally(np.zeros(4 * len(cohorts)))
+    nothing_in_common = _cells(Sums(no_rows, no_rows))
+    return {pair: paired.get(pair, nothing_in_common) for pair in config.compare}
 
 
 @dataclass(frozen=True)
-class _PairRoute:
-    name: str
-    pair: Pair
-    family: Family
+class _PairAggregation(Aggregation):
+    pair: tuple[str, str]
+    group: LevelGroup
     binning: Binning
-    thresholds: tuple[float | None, float | None]
+    thresholds: list[float | None]
     ranks: bool
-    grids: tuple[Ranges, Ranges] | None
-    """For the cohorts that are too large to ship row by row."""
+    """Whether both models give scores, so that their AUCs can be compared."""
+    grids: list[RangeIndex]
+    """For each model, the steps that the scores of a large cohort are rounded down to."""
 
     @property
     def key(self) -> Level:
-        return self.family.key
+        return self.group.key
 
-    def entries(self, rows: Rows) -> Iterator[Entries]:
-        scores = {side: rows.scores[model] for side, model in zip(SIDES, self.pair, strict=True)}
-        columns = {"low": scores["baseline"], "outcome": rows.label}
-        columns |= {} if rows.weight is None else {"weight": rows.weight}
-        sums = self.binning.measure(Entries({}, columns)).columns
-        del sums["low"]
-        entries = Entries(rows.dimensions, scores | sums).keyed_by(self.family.dimensions)
-        if (lacking := np.isnan(scores["baseline"]) | np.isnan(scores["candidate"])).any():
-            entries = entries.take(~lacking)
-        if self.grids is None or not len(entries):
-            yield entries
+    def map(self, rows: Rows) -> Iterator[PairedScores]:
+        keys, scores = rows.keys.only(self.group.dimensions), [rows.scores[x] for x in self.pair]
+        sums = self.binning.measure(ScoredRows(keys, scores[0], rows.label, rows.weight))
+        pairs = PairedScores(keys, scores[0], scores[1], sums)
+        if (lacking := np.isnan(pairs.baseline) | np.isnan(pairs.candidate)).any():
+            pairs = pairs.take(~lacking)
+        if not self.grids or not len(pairs):
+            yield pairs
             return
-        cohorts = self.grids[0].cohort_of(entries, self.family.dimensions)
+        cohorts = self.grids[0].cohort_of(pairs.keys)
         if not (large := cohorts >= 0).all():
-            yield entries.take(~large)
-            entries, cohorts = entries.take(large), cohorts[large]
-        if len(entries):
-            grids = dict(zip(SIDES, self.grids, strict=True))
-            snapped = {side: grid.floor(cohorts, entries[side]) for side, grid in grids.items()}
-            yield from self.shrink([Entries(entries.keys, entries.columns | snapped)])
+            yield pairs.take(~large)
+            pairs, cohorts = pairs.take(large), cohorts[large]
+        if len(pairs):
+            baseline = self.grids[0].floor(cohorts, pairs.baseline)
+            candidate = self.grids[1].floor(cohorts, pairs.candidate)
+            yield from self.combine([replace(pairs, baseline=baseline, candidate=candidate)])
 
-    def shrink(self, parts: Sequence[Entries]) -> list[Entries]:
-        """Add up the entries that agree on their cohort and on both scores."""
-        entries = Entries.concat(parts)
-        if self.grids is None:
-            return [entries]
-        scores = [Coded.of(pa.array(entries[side])) for side in SIDES]
-        examples, codes = combinations([*entries.keys.values(), *scores], len(entries))
-        merged = entries.take(examples)
-        sums = {n: np.bincount(codes, v) for n, v in entries.columns.items() if n not in SIDES}
-        return [Entries(merged.keys, merged.columns | sums)]
+    def combine(self, parts: Sequence[PairedScores]) -> list[PairedScores]:
+        pairs = PairedScores.concat(parts)
+        if not self.grids:
+            return [pairs]
+        scores = [Categorical.of(pa.array(x)) for x in (pairs.baseline, pairs.candidate)]
+        examples, alike = combinations([*pairs.keys.dimensions.values(), *scores], len(pairs))
+        return [replace(pairs.take(examples), sums=pairs.sums.sum_by(alike))]
 
-    def finish(self, parts: Sequence[Entries]) -> Iterator[Output]:
-        entries = Entries.concat(parts)
-        flags = [
-            np.zeros(len(entries), dtype=bool) if threshold is None else entries[side] >= threshold
-            for side, threshold in zip(SIDES, self.thresholds, strict=True)
-        ]
-        ranked = {side: _by_score(entries, side) for side in SIDES if self.ranks}
-        for level in self.family.levels:
-            examples, cohort = entries.combinations(level)
-            sums = _cells(entries, cohort, len(examples), *flags)
+    def reduce(self, parts: Sequence[PairedScores]) -> Iterator[Output]:
+        pairs = PairedScores.concat(parts)
+        scores = pairs.baseline, pairs.candidate
+        before, after = (
+            np.zeros(len(pairs), dtype=bool) if threshold is None else own >= threshold
+            for own, threshold in zip(scores, self.thresholds, strict=True)
+        )
+        ranked = [_ranked(pairs, own) for own in scores if self.ranks]
+        for level in self.group.levels:
+            cohorts, cohort = pairs.keys.only(level).distinct()
+            flags = cohort.astype(np.int64) * 4 + before * 2 + after
+            paired = _cells(pairs.sums.sum_by(flags, 4 * len(cohorts)))
             if self.ranks:
-                placed = {
-                    side: {
-                        kind: values.take(back) for kind, values in place(ordered, level).items()
-                    }
-                    for side, (ordered, back) in ranked.items()
-                }
-                for side in SIDES:
-                    won = entries["positives"] * placed[side]["positives"]
-                    sums[side]["pairs_won"] = np.bincount(cohort, won)
-                before, after = placed.values()
-                change = {kind: after[kind] - before[kind] for kind in after}
-                sums["candidate"] |= placement_sums(entries, change, cohort)
-            ids = {"id": entries.take(examples).ids(level)}
-            for kind, columns in sums.items():
-                yield Topic(kind, self.name, level), Entries({}, columns | ids)
+                old, new = ([x.take(back) for x in place(bins, level)] for bins, back in ranked)
+                change = sum_placements(pairs.sums, [new[0] - old[0], new[1] - old[1]], cohort)
+                won = np.bincount(cohort, pairs.sums.positives.weight * old[0])
+                paired = replace(paired, baseline_won=won, change=change)
+            yield Output(self.pair, level, ById(cohorts.ids(), paired))
 
 
-def _by_score(entries: Entries, side: str) -> tuple[Entries, Array]:
-    """The entries from one side's highest score down, and the order that puts them back."""
-    order, low = order_by_score(entries[side])
+def _ranked(pairs: PairedScores, scores: Array) -> tuple[Bins, Array]:
+    """The records from one model's highest score down, and the order that puts them back."""
+    order, low = order_by_score(scores)
     back = np.empty_like(order)
     back[order] = np.arange(len(order))
-    sums = {kind: entries[kind].take(order) for kind in ("positives", "negatives")}
-    return Entries(entries.keys_at(order), {"low": low} | sums), back
+    sums = Sums(pairs.sums.positives, pairs.sums.negatives).take(order)
+    return Bins(pairs.keys.take(order), low, None, None, sums), back
 
 
-def _cells(
-    entries: Entries, cohort: Array, cohorts: int, before: Array, after: Array
-) -> dict[str, dict[str, Array]]:
-    places = cohort.astype(np.int64) * 4 + before * 2 + after
-    sums: dict[str, dict[str, Array]] = {kind: {} for kind in (*SIDES, "moved")}
-    for name, values in entries.columns.items():
-        if name in SIDES:
-            continue
-        outcome = name.partition("_")[0]
-        by_flags = np.bincount(places, values, cohorts * 4).reshape(cohorts, 2, 2)
-        for cell, (of, flagged) in CELLS.items():
-            if of == outcome:
-                column, flag = cell + name.removeprefix(outcome), int(flagged)
-                sums["baseline"][column] = by_flags[:, flag, :].sum(axis=1)
-                sums["candidate"][column] = by_flags[:, :, flag].sum(axis=1)
-                sums["moved"][column] = by_flags[:, 1 - flag, flag]
-    return sums
-
-
-@dataclass(frozen=True)
-class _PairPass:
-    routes: list[_PairRoute]
-
-    def split(self, rows: Rows) -> Iterator[tuple[int, Entries]]:
-        for index, route in enumerate(self.routes):
-            yield from ((index, entries) for entries in route.entries(rows))
+def _cells(by_flags: Sums) -> Paired:
+    """From four sums per cohort: rows flagged by neither, the candidate, the baseline, and both."""
+    neither, candidate, baseline, both = (by_flags.take(slice(at, None, 4)) for at in range(4))
+    return Paired(
+        baseline=Cells.of(baseline.map(np.add, both), neither.map(np.add, candidate)),
+        candidate=Cells.of(candidate.map(np.add, both), neither.map(np.add, baseline)),
+        moved=Cells.of(candidate, baseline),
+        baseline_won=np.zeros(len(both)),
+        change=Placed.zeros(len(both)),
+    )

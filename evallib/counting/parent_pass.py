@@ -2,109 +2,98 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from math import inf
 
 import numpy as np
 
-from evallib.config.root import Config, Level
-from evallib.counting.binning import Binning, row_entries
-from evallib.counting.count import Counted, summed_by_cohort
-from evallib.counting.entries import Entries
-from evallib.counting.exchange import Exchange
-from evallib.counting.piece_pass import PIECE, Ranges, piece_key, piece_positions
-from evallib.counting.placing import place, placement_sums
-from evallib.counting.routing import Output, Topic
-from evallib.counting.summaries import surroundings
+from evallib.counting.binning import Binning, Parts, ScoredRows
+from evallib.counting.count import MainOutputs
+from evallib.counting.passes import Aggregation, ById, Pass, summed_by_cohort
+from evallib.counting.placing import place, sum_placements
+from evallib.counting.range_pass import RANGE, RangeIndex, range_positions, with_range
+from evallib.counting.scanner import Scanner
+from evallib.counting.summaries import ScoreRanges
+from evallib.engine.shuffle import Output
 from evallib.inputs.rows import Rows
 from evallib.inputs.values import UNKNOWN
-from evallib.stats.arrays import Array
-from evallib.stats.counts import Counts
-from evallib.stats.ranking import Surroundings
+from evallib.stats.cohorts import Cohorts
+from evallib.stats.counts import Placed
+from evallib.stats.keys import Keys, Level
+from evallib.stats.ranking import Totals
 
 
 def place_in_parents(
-    exchange: Exchange, config: Config, counted: Counted, levels: Sequence[Level]
-) -> dict[str, Counts]:
-    """`counted` must be exact, so that the pieces of its large cohorts can each be ranked alone."""
-    binning = Binning(np.empty(0), config.sampling, probability=False, exact_rows=inf)
-    models = [name for name in counted.counts if config.models[name].score]
-    children: dict[Level, list[Level]] = {}
-    for level in levels:
-        children.setdefault(level[:-1], []).append(level)
-    routes = [
-        _ParentRoute(model, parent, below, _finest(counted, model, parent), binning)
-        for model in models
-        for parent, below in children.items()
+    scanner: Scanner, cohorts: Cohorts, exact: MainOutputs, levels: Sequence[Level]
+) -> dict[str, Placed]:
+    """For each model that has scores, the placements of each cohort within its parent.
+
+    `exact` is from an exact count, whose score ranges let a large parent be ranked in parts.
+    """
+    config, ranges = scanner.config, list(exact.stream(ScoreRanges))
+    aggregations = [
+        _ParentAggregation(
+            model,
+            parent,
+            [level for level in levels if level[:-1] == parent],
+            _finest([x.data for x in ranges if (x.model, x.level) == (model, parent)]),
+            Binning(config.sampling),
+        )
+        for model in config.models
+        for parent in dict.fromkeys(level[:-1] for level in levels)
+        if config.models[model].score
     ]
-    outputs = exchange.run(_ParentPass(routes), "Ranking cohorts within their parents")
-    found = summed_by_cohort(counted.cohorts, outputs.stream("placed"))
+    outputs = scanner.run(Pass("Ranking cohorts within their parents", aggregations))
+    placed = summed_by_cohort(cohorts, outputs.stream(ById))
     outputs.release()
-    nothing = {"tp": np.zeros(len(counted.cohorts))}
-    return {model: Counts(nothing | found.get(model, {})) for model in models}
+    return {x.model: placed.get(x.model, Placed.zeros(len(cohorts))) for x in aggregations}
 
 
-def _finest(counted: Counted, model: str, level: Level) -> Entries | None:
-    """The pieces of the last round that touched each range of scores."""
-    rounds = counted.pieces.get(Topic("pieces", model, level))
+def _finest(rounds: list[ScoreRanges]) -> ScoreRanges | None:
+    """Of ranges that start at the same score, keep the one from the latest pass."""
     if not rounds:
         return None
-    pieces = Entries.concat(rounds[::-1])
-    starts = np.rec.fromarrays([pieces["id"], pieces["low"]])
-    return pieces.keyed_by(()).take(np.unique(starts, return_index=True)[1])
+    ranges = ScoreRanges.concat(rounds[::-1])
+    return ranges.take(np.unique(np.rec.fromarrays([ranges.id, ranges.low]), return_index=True)[1])
 
 
 @dataclass(frozen=True)
-class _ParentRoute:
+class _ParentAggregation(Aggregation):
     model: str
     parent: Level
     children: list[Level]
-    pieces: Entries | None
+    ranges: ScoreRanges | None
+    """Those of the parents that are too large to be ranked whole."""
     binning: Binning
 
     @property
     def key(self) -> Level:
-        return (*self.parent, PIECE)
+        return (*self.parent, RANGE)
 
-    def entries(self, rows: Rows) -> Entries:
-        entries = row_entries(rows, self.model)
-        entries = entries.keyed_by([*self.parent, *(level[-1] for level in self.children)])
-        entries = entries.take(entries["outcome"] < UNKNOWN)
-        count = len(self.pieces) if self.pieces else 0
-        piece = np.full(len(entries), count)  # one past the last: a parent that is whole
-        if self.pieces and len(entries):
-            ranges = Ranges(self.pieces["id"], self.pieces["low"])
-            parents = ranges.cohort_of(entries, self.parent)
-            piece[parents >= 0] = ranges.locate(parents[parents >= 0], entries["low"][parents >= 0])
-        return Entries(entries.keys | {PIECE: piece_key(piece, count + 1)}, entries.columns)
+    def map(self, rows: Rows) -> Parts:
+        keys = rows.keys.only([*self.parent, *(level[-1] for level in self.children)])
+        scored = replace(ScoredRows.of(rows, self.model), keys=keys)
+        scored = scored.take(scored.outcome < UNKNOWN)
+        count = 0 if self.ranges is None else len(self.ranges)
+        position = np.full(len(scored), count)  # one past the last range stands for a whole parent
+        if self.ranges is not None and len(scored):
+            index = RangeIndex(self.ranges.id, self.ranges.low)
+            parents = index.cohort_of(scored.keys.only(self.parent))
+            position[parents >= 0] = index.locate(parents[parents >= 0], scored.score[parents >= 0])
+        return [replace(scored, keys=with_range(scored.keys, position, count + 1))]
 
-    def shrink(self, parts: Sequence[Entries]) -> list[Entries]:
-        """Merge ties, which is all that can make a piece larger than a task should hold."""
+    def combine(self, parts: Parts) -> Parts:
+        """Merge tied scores, which are all that can make a range too large for one task."""
+        return [self.binning.coarsen(parts)]
+
+    def reduce(self, parts: Parts) -> Iterator[Output]:
         ranked = self.binning.rank(parts)
-        return [self.binning.coarsen(ranked)]
-
-    def finish(self, parts: Sequence[Entries]) -> Iterator[Output]:
-        ranked = self.binning.rank(parts)
-
-        def within_parent(whole: Surroundings, examples: Array) -> Surroundings:
-            if self.pieces is None:
-                return whole
-            piece = piece_positions(ranked.keys[PIECE].take(examples))
-            cut = surroundings(self.pieces).take(np.minimum(piece, len(self.pieces) - 1))
-            is_cut = piece < len(self.pieces)
-            return replace(
-                whole, **{n: np.where(is_cut, v, vars(whole)[n]) for n, v in vars(cut).items()}
-            )
-
-        placed = place(ranked, self.key, within_parent)
+        placed = place(ranked, self.key, self._totals_of_ranges)
         for level in self.children:
-            examples, cohort = ranked.combinations(level)
-            sums = placement_sums(ranked, placed, cohort) | {"id": ranked.take(examples).ids(level)}
-            yield Topic("placed", self.model, level), Entries({}, sums)
+            cohorts, cohort = ranked.keys.only(level).distinct()
+            sums = sum_placements(ranked.sums, placed, cohort)
+            yield Output(self.model, level, ById(cohorts.ids(), sums))
 
-
-@dataclass(frozen=True)
-class _ParentPass:
-    routes: list[_ParentRoute]
-
-    def split(self, rows: Rows) -> Iterator[tuple[int, Entries]]:
-        return ((index, route.entries(rows)) for index, route in enumerate(self.routes))
+    def _totals_of_ranges(self, whole: Totals, keys: Keys) -> Totals:
+        if self.ranges is None:
+            return whole
+        position, count = range_positions(keys), len(self.ranges)
+        return self.ranges.totals.take(position.clip(max=count - 1)).where(position < count, whole)

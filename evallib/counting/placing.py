@@ -1,45 +1,44 @@
-"""Each entry's DeLong placement among the other entries of its cohort."""
+"""The DeLong placement of each row among the rows of its cohort."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from evallib.counting.binning import group
-from evallib.counting.entries import Entries
+from evallib.counting.binning import Bins
 from evallib.stats import ranking
 from evallib.stats.arrays import Array, changes
-from evallib.stats.ranking import Surroundings
+from evallib.stats.counts import Placed, Placements, Sums
+from evallib.stats.keys import Keys, Level
+from evallib.stats.ranking import Totals
+from evallib.stats.rates import Tally
 
 
 def place(
-    ranked: Entries,
-    level: Sequence[str],
-    adjust: Callable[[Surroundings, Array], Surroundings] = lambda around, _: around,
-) -> dict[str, Array]:
-    """Placements for each class, in the order of `ranked`, whose scores must be unbinned.
+    ranked: Bins, level: Level, adjust: Callable[[Totals, Keys], Totals] | None = None
+) -> list[Array]:
+    """The placement that a positive and a negative would have in each of some single-score bins.
 
-    `adjust` gets each group's surroundings as a whole cohort, and the position of one entry.
+    Where a group of bins is only a range of its cohort's scores, `adjust` corrects its totals.
     """
-    columns = {name: ranked[name] for name in ("low", "positives", "negatives")}
-    parts, order = group(Entries(ranked.keys, columns), level)
+    weights = Sums(Tally(ranked.sums.positives.weight), Tally(ranked.sums.negatives.weight))
+    parts, order = replace(ranked, high=None, rows=None, sums=weights).grouped(level)
     opens = changes(parts.low)
     bins = parts.merge(opens)
-    positives, negatives = bins.total(bins.sums["positives"]), bins.total(bins.sums["negatives"])
-    around = Surroundings.whole(positives, negatives, positives + negatives)
-    around = adjust(around, order[parts.starts])
-    placed = ranking.placements(bins, around, *ranking.flagged_at_each_bin(bins, around))
+    totals = Totals.of_whole(bins.sums.map(bins.total))
+    if adjust:
+        totals = adjust(totals, ranked.keys.take(order[parts.starts]))
+    placed = ranking.placements(bins, totals, *ranking.flagged_at_each_bin(bins, totals))
     bin_of = np.empty(len(order), dtype=np.int64)
     bin_of[order] = np.cumsum(opens.astype(np.int64)) - 1
-    return {kind: values.take(bin_of) for kind, values in placed.items()}
+    return [values.take(bin_of) for values in placed]
 
 
-def placement_sums(entries: Entries, placed: dict[str, Array], cohort: Array) -> dict[str, Array]:
-    sums = {}
-    for kind, placement in placed.items():
-        weighted = entries[kind] * placement
-        sums[f"{kind}_won"] = np.bincount(cohort, weighted)
-        if f"{kind}_squared" in entries.columns:
-            weighted = entries[f"{kind}_squared"] * placement
-        sums[f"{kind}_placed"] = np.bincount(cohort, weighted)
-        sums[f"{kind}_placed_squared"] = np.bincount(cohort, weighted * placement)
-    return sums
+def sum_placements(sums: Sums, placed: list[Array], cohort: Array) -> Placed:
+    """Add up the placements that `place` gave, for each cohort."""
+    sides = []
+    for rows, placement in zip((sums.positives, sums.negatives), placed, strict=True):
+        won = rows.weight * placement
+        weighted = won if rows.sampled_squares is None else rows.squares * placement
+        sides.append(Placements(won, weighted, weighted * placement).sum_by(cohort))
+    return Placed(*sides)

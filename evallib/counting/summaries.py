@@ -1,140 +1,158 @@
-"""What a task makes of finished histograms."""
+"""What a reduce task makes of finished histograms."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evallib.coded import Coded
-from evallib.config.models import ThresholdRule
-from evallib.counting.entries import Entries
-from evallib.stats import calibration, ranking, thresholds
-from evallib.stats.arrays import Array, changes, run_lengths
-from evallib.stats.histograms import Histograms
-from evallib.stats.ranking import Surroundings
+from evallib.config import Config
+from evallib.counting.binning import Binning
+from evallib.counting.passes import ById
+from evallib.stats import calibration, ranking
+from evallib.stats.arrays import Array, changes
+from evallib.stats.counted import CalibrationBands, CohortCounts, CurvePoints, ThresholdCells
+from evallib.stats.counts import Counts
+from evallib.stats.histograms import EXACT_ROWS, Histograms
+from evallib.stats.keys import Keys
+from evallib.stats.ranking import Totals
+from evallib.stats.records import Records
+from evallib.stats.thresholds import Goal, candidates_in, cells_at
 
-PIECE_ROWS = 500_000
-CURVE_STEPS = 50
-OVERALL_CURVE_STEPS = 200
-LANDMARK_STEPS = 512
-QUANTILES = {
-    "score_p10": 0.1,
-    "score_p25": 0.25,
-    "score_p50": 0.5,
-    "score_p75": 0.75,
-    "score_p90": 0.9,
-}
+CURVE_STEPS, OVERALL_CURVE_STEPS, PAIRING_STEPS = 50, 200, 512
 
-Named = Iterator[tuple[str, Entries]]
+
+@dataclass(frozen=True)
+class ScoreRanges(Records):
+    """Ranges of cohorts' scores, from `low` to `high`, each of which can be ranked on its own."""
+
+    keys: Keys
+    id: Array
+    cohort_rows: Array
+    totals: Totals
+    low: Array
+    high: Array
+    rows: Array
+
+
+@dataclass(frozen=True)
+class RankedRows(Records):
+    """How many rows the ranges held that were ranked. The driver checks that none went missing."""
+
+    rows: Array
+
+
+@dataclass(frozen=True)
+class RocSteps(Records):
+    """Scores that cut the ROC curves of large cohorts into steps of equal length."""
+
+    id: Array
+    low: Array
 
 
 @dataclass(frozen=True)
 class Summariser:
-    """For one model. `details` names the optional outputs that are wanted."""
+    """Summarises one model's histograms."""
 
+    config: Config
+    model: str
     threshold: float | None
-    thresholds: tuple[float, ...]
-    probability: bool
-    ranks: bool
     max_error: float
-    spacing: int
-    details: frozenset[str]
-    rule: ThresholdRule | None = None
-    piece_rows: int = PIECE_ROWS
+    details: bool = False
+    """Whether curves, listed thresholds, calibration bands and quantiles are wanted."""
+    goal: Goal | None = None
+    """Set when the pass is looking for a threshold."""
 
     @property
-    def cuts(self) -> Array:
+    def thresholds(self) -> list[float]:
         own = [] if self.threshold is None else [self.threshold]
-        return np.unique([*own, *self.thresholds, *(calibration.CUTS if self.probability else [])])
+        return sorted({*own, *self.config.models[self.model].thresholds})
 
-    def cells(self, bins: Histograms, keys: dict[str, Coded]) -> Named:
-        """Only the confusion cells."""
-        cuts = self.cuts
-        yield "counts", Entries(keys, thresholds.cells_at(bins.by_zone(cuts), cuts, self.threshold))
+    @property
+    def binning(self) -> Binning:
+        probability = self.config.models[self.model].probability
+        cuts = np.unique([*self.thresholds, *(calibration.CUTS if probability else [])])
+        return Binning(self.config.sampling, probability, EXACT_ROWS, cuts)
 
-    def cohorts(self, bins: Histograms, keys: dict[str, Coded]) -> Named:
-        """Everything, from histograms of whole cohorts."""
-        cuts, zones = self.cuts, bins.by_zone(self.cuts)
-        sums = thresholds.cells_at(zones, cuts, self.threshold)
-        if self.probability:
-            bands = calibration.bands(zones, cuts)
-            sums["miscalibration"] = calibration.miscalibration(bands)
-            if "calibration" in self.details:
-                cohort, columns = calibration.occupied(bands)
-                yield "calibration", Entries(_at(keys, cohort), columns)
-        if self.thresholds and "thresholds" in self.details:
-            own = [] if self.threshold is None else [self.threshold]
-            for threshold in sorted({*own, *self.thresholds}):
-                cells = thresholds.cells_at(zones, cuts, threshold)
-                yield (
-                    "thresholds",
-                    Entries(keys, cells | {"threshold": np.full(len(bins.starts), threshold)}),
+    def cohorts(self, bins: Histograms, keys: Keys, cells_only: bool) -> Iterator[Records]:
+        """Summarise the histograms of whole cohorts."""
+        model, cuts = self.config.models[self.model], self.binning.cuts
+        between, rows = bins.between(cuts), bins.cohort_rows()
+        sums = between.map(lambda matrix: matrix.sum(axis=1))
+        excluded = np.zeros(len(keys)) if sums.excluded is None else sums.excluded
+        counts = Counts(cells_at(between, cuts, self.threshold), rows, excluded)
+        if cells_only:
+            yield CohortCounts(keys, counts)
+            return
+        if model.probability:
+            bands = calibration.by_band(between, cuts)
+            error = calibration.miscalibration(bands)
+            counts = replace(counts, probability=sums.probability, miscalibration=error)
+            if self.details:
+                cohort, band = np.nonzero(bands.positives.weight + bands.negatives.weight)
+                yield CalibrationBands(
+                    keys.take(cohort), band, bands.map(lambda x: x[cohort, band])
                 )
-        if self.ranks and "quantiles" in self.details:
-            sums |= zip(
-                QUANTILES, ranking.score_quantiles(bins, list(QUANTILES.values())), strict=True
-            )
-        cohorts = Entries(keys, sums | {"rows": bins.cohort_rows()})
-        yield "counts", cohorts
-        if self.ranks:
-            positives, negatives = sums["tp"] + sums["fn"], sums["fp"] + sums["tn"]
-            unlabelled = sums.get("flagged_unlabelled", 0) + sums.get("unflagged_unlabelled", 0)
-            around = Surroundings.whole(positives, negatives, positives + negatives + unlabelled)
-            whole = {"cohort_rows": cohorts["rows"], "id": cohorts.ids(list(keys))}
-            yield from self.ranges(bins, Entries(keys, vars(around) | whole))
+        for threshold in self.thresholds if self.details and model.thresholds else ():
+            listed = Counts(cells_at(between, cuts, threshold), rows, excluded)
+            yield ThresholdCells(keys, np.full(len(keys), threshold), listed)
+        if model.score and self.details:
+            counts = replace(counts, quantiles=ranking.score_quantiles(bins))
+        yield CohortCounts(keys, counts)
+        if model.score:
+            ends = np.full(len(keys), -np.inf), np.full(len(keys), np.inf)
+            whole = ScoreRanges(keys, keys.ids(), rows, Totals.of_whole(sums), *ends, rows)
+            yield from self.ranges(bins, whole)
 
-    def ranges(self, bins: Histograms, pieces: Entries) -> Named:
-        """Rank each histogram, which holds one piece of a cohort's scores, or cut it finer."""
-        around = surroundings(pieces)
-        sums = ranking.ranking_sums(bins, around)
+    def ranges(self, bins: Histograms, ranges: ScoreRanges) -> Iterator[Records]:
+        """Rank each range's histogram, or cut it up to be recounted if its bins are too coarse."""
+        sums, totals = ranking.ranking_sums(bins, ranges.totals), ranges.totals
         if self.max_error:
-            # Each piece may use its share of the cohort's limit, so the shares add up to it.
-            allowed = self.max_error * bins.cohort_rows() / pieces["cohort_rows"] * around.positives
-            settled = sums["pairs_in_doubt"] <= allowed * around.negatives
-            settled &= sums["precision_in_doubt"] <= 5 * allowed
+            # Each range may use its share of the cohort's limit, so the shares add up to it.
+            allowed = self.max_error * bins.cohort_rows() / ranges.cohort_rows * totals.positives
+            settled = sums.pairs_in_doubt <= allowed * totals.negatives
+            settled &= sums.precision_in_doubt <= 5 * allowed
         else:
-            settled = bins.total(bins.low < bins.high) == 0
+            settled = bins.total(bins.low < bins.highest) == 0
         if not settled.all():
-            yield "pieces", self._cut(bins.select(~settled), pieces.take(~settled))
+            yield self._cut(bins.select(~settled), ranges.take(~settled))
         if settled.any():
-            found = {name: values[settled] for name, values in sums.items()}
-            bins, pieces = bins.select(settled), pieces.take(settled)
-            yield "ranking", Entries({}, found | {"id": pieces["id"]})
-            yield from self._details(bins, pieces)
+            bins, ranges = bins.select(settled), ranges.take(settled)
+            yield ById(ranges.id, sums.take(settled))
+            yield RankedRows(bins.cohort_rows().sum(keepdims=True))
+            yield from self._along_scores(bins, ranges)
 
-    def _details(self, bins: Histograms, pieces: Entries) -> Named:
-        around = surroundings(pieces)
-        if "curves" in self.details:
-            steps = CURVE_STEPS if pieces.keys else OVERALL_CURVE_STEPS
-            cohort, points = ranking.curve_points(bins, around, steps, self.spacing)
-            yield "curves", Entries(pieces.keys_at(cohort), points)
-        if self.rule:
-            yield "choices", Entries({}, thresholds.best_in(bins, around, self.rule))
-        if "landmarks" in self.details and (large := pieces["cohort_rows"] > self.piece_rows).any():
-            bins, around = bins.select(large), around.take(large)
-            tp, fp = ranking.flagged_at_each_bin(bins, around)
-            marks = np.flatnonzero(ranking.landmarks(bins, around, tp, fp, LANDMARK_STEPS))
-            ids = pieces["id"][large][bins.cohort_of(marks)]
-            yield "landmarks", Entries({}, {"id": ids, "low": bins.low[marks]})
+    def _along_scores(self, bins: Histograms, ranges: ScoreRanges) -> Iterator[Records]:
+        if self.details:
+            yield self._curves(bins, ranges)
+        if self.goal:
+            yield candidates_in(bins, ranges.totals, self.goal)
+        large = ranges.cohort_rows > self.config.tuning.range_rows
+        if self.config.compare and not self.goal and large.any():
+            bins, ranges = bins.select(large), ranges.take(large)
+            tp, fp = ranking.flagged_at_each_bin(bins, ranges.totals)
+            marks = np.flatnonzero(ranking.roc_steps(bins, ranges.totals, tp, fp, PAIRING_STEPS))
+            yield RocSteps(ranges.id[bins.cohort_of(marks)], bins.low[marks])
 
-    def _cut(self, bins: Histograms, pieces: Entries) -> Entries:
-        """Cut histograms at bin edges into pieces that one task can hold, or into single bins."""
-        rows = bins.rows.astype(np.int64)
-        crowded = rows > self.piece_rows
-        opens = changes((bins.running(rows) - rows) // self.piece_rows) | crowded
+    def _curves(self, bins: Histograms, ranges: ScoreRanges) -> CurvePoints:
+        steps, totals = CURVE_STEPS if ranges.keys.level else OVERALL_CURVE_STEPS, ranges.totals
+        tp, fp = ranking.flagged_at_each_bin(bins, totals)
+        points = ranking.curve_bins(bins, totals, tp, fp, steps, self.config.privacy.min_cohort)
+        cohort, tp, fp = bins.cohort_of(points), tp[points], fp[points]
+        fn, tn = (totals.positives[cohort] - tp).clip(0), (totals.negatives[cohort] - fp).clip(0)
+        return CurvePoints(ranges.keys.take(cohort), bins.low[points], tp * 1.0, fp * 1.0, fn, tn)
+
+    def _cut(self, bins: Histograms, ranges: ScoreRanges) -> ScoreRanges:
+        """Cut histograms at bin edges into ranges that one task can hold, or into single bins."""
+        rows, most = bins.rows.astype(np.int64), self.config.tuning.range_rows
+        crowded = rows > most
+        opens = changes((bins.running(rows) - rows) // most) | crowded
         opens[1:] |= crowded[:-1]
         cut = bins.merge(opens)
-        finer = pieces.take(np.repeat(np.arange(len(pieces)), run_lengths(cut.starts, len(cut))))
-        own = {"low": cut.low, "high": cut.high, "rows": cut.rows.astype(np.int64)}
-        sums = {name: cut.sums[name] for name in ("positives", "negatives")}
-        for name, values in (sums | {"scored": ranking.scored(cut)}).items():
-            own[f"{name}_above"] = finer[f"{name}_above"] + (cut.running(values) - values)
-        return Entries(finer.keys, finer.columns | own)
-
-
-def surroundings(pieces: Entries) -> Surroundings:
-    return Surroundings(*(pieces[field.name] for field in fields(Surroundings)))
-
-
-def _at(keys: dict[str, Coded], index: Array) -> dict[str, Coded]:
-    return {name: key.take(index) for name, key in keys.items()}
+        wider = ranges.take(cut.spread(np.arange(len(ranges))))
+        own = {"positives": cut.sums.positives.weight, "negatives": cut.sums.negatives.weight}
+        above = {
+            f"{name}_above": getattr(wider.totals, f"{name}_above") + (cut.running(x) - x)
+            for name, x in (own | {"scored": cut.sums.scored}).items()
+        }
+        totals, rows = replace(wider.totals, **above), cut.rows.astype(np.int64)
+        return replace(wider, totals=totals, low=cut.low, high=cut.highest, rows=rows)

@@ -1,8 +1,9 @@
-"""Into Spark, for an input that needs its SQL or a shuffle and that is not a DataFrame yet."""
+"""Making a DataFrame of files or of a table in memory, where SQL or a shuffle needs one."""
 
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import pyarrow as pa
 from py4j.protocol import Py4JJavaError
@@ -11,42 +12,46 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from evallib import spark as session
-from evallib.config.data import Location
+from evallib.config import Location
+from evallib.engine import session
+from evallib.engine.spark_sql import to_spark
+from evallib.engine.storage import scheme_of
 from evallib.inputs import sql_types
-from evallib.inputs.columns import Wanted, find_path
+from evallib.inputs.columns import InputColumn, find_path
 from evallib.inputs.dates import WALL_CLOCK, Calendar
-from evallib.inputs.decimals import Decimals
-from evallib.inputs.feed import Feed
-from evallib.inputs.files import File
+from evallib.inputs.decimals import OPEN
+from evallib.inputs.file_scan import FileScan
 from evallib.inputs.formats import format_by_name
 from evallib.inputs.frames import carried_name
-from evallib.inputs.scan import FOOTERS_ON_DRIVER, Scan, fields_of
+from evallib.inputs.source import Source
 from evallib.inputs.values import is_text, value_type
-from evallib.storage import scheme_of
 
 _INFER_FOLDER_TYPES = "spark.sql.sources.partitionColumnTypeInference.enabled"
 _BATCH_ROWS = 1 << 16
 
 
 def bridge(
-    spark: SparkSession, rows: Feed, columns: Sequence[Wanted], calendar: Calendar
-) -> tuple[DataFrame, DataFrame | None]:
-    """The rows as pyarrow reads them, and their sample if that is not all of them.
+    spark: SparkSession, rows: Source, columns: Sequence[InputColumn], calendar: Calendar
+) -> tuple[DataFrame, DataFrame]:
+    """The rows that pyarrow reads as a DataFrame, and their sample as another.
 
-    A first look at every row settles the types, and finds any fault while it can still be told.
+    A first pass settles the columns' types, and finds any fault while it can still be explained.
     """
-    kinds = sql_types.widest(rows.survey(partial(sql_types.kinds_in, calendar=calendar)))
+    look = partial(sql_types.kinds_in, columns=columns, calendar=calendar)
+    kinds = sql_types.widest(rows.survey("Finding the columns' types", look))
     found = {column: kinds.get(column.alias, pa.null()) for column in columns}
-    schema = pa.schema((c.alias, pa.string() if x == pa.null() else x) for c, x in found.items())
+    found = {column: pa.string() if kind == pa.null() else kind for column, kind in found.items()}
     # Spark would put a time without a zone in the session's zone, so it crosses as text.
-    crossing = pa.schema(x.with_type(pa.string()) if x.type == WALL_CLOCK else x for x in schema)
+    crossing = pa.schema((c.alias, pa.string() if x == WALL_CLOCK else x) for c, x in found.items())
     read = rows.read
 
     def cross(table: pa.Table) -> pa.Table:
-        return sql_types.conformed(table, schema, calendar).cast(crossing)
+        cells = {
+            c.alias: sql_types.conformed(table, c, kind, calendar) for c, kind in found.items()
+        }
+        return pa.table(cells).cast(crossing)
 
-    def task(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def task(batches: Any) -> Iterator[pa.RecordBatch]:
         return (batch for table in read(batches) for batch in cross(table).to_batches(_BATCH_ROWS))
 
     def named(frame: DataFrame) -> DataFrame:
@@ -59,21 +64,17 @@ def bridge(
         return frame.select(selected)
 
     sample = pa.concat_tables([*map(cross, rows.sample), crossing.empty_table()])
-    head = named(session.to_spark(spark, sample.combine_chunks()))
+    head = named(to_spark(spark, sample.combine_chunks()))
     if rows.complete:
-        return head, None
-    return named(rows.partitions().mapInArrow(task, from_arrow_schema(crossing))), head  # type: ignore[arg-type]
+        return head, head
+    return named(rows.partitions().mapInArrow(task, from_arrow_schema(crossing))), head
 
 
-def parquet_frame(spark: SparkSession, scan: Scan, files: list[File]) -> DataFrame | None:
-    """Spark's own reading, which pushes `where` down. None unless it gives what pyarrow would."""
-    path = scan.place.location.path or ""
-    local = scheme_of(path) == "file"
-    if (
-        session.is_remote(spark)
-        or (not local and session.is_local(spark))
-        or len(files) > FOOTERS_ON_DRIVER
-    ):
+def parquet_frame(spark: SparkSession, scan: FileScan) -> DataFrame | None:
+    """Let Spark read the files and push `where` down, if that gives what pyarrow would read."""
+    path, files = scan.file_set.location.path or "", scan.files
+    local, many = scheme_of(path) == "file", len(files) > scan.file_set.tuning.driver_footers
+    if many or session.is_remote(spark) or (not local and session.is_local(spark)):
         return None
     if any(re.search(r"[*?\[\]{}\\%:]", file.path) for file in files):  # Hadoop would read a glob
         return None
@@ -82,19 +83,20 @@ def parquet_frame(spark: SparkSession, scan: Scan, files: list[File]) -> DataFra
     if len(bases) > 1 or "=" in next(iter(bases))[0].rpartition("/")[2]:
         return None
     fields: dict[str, pa.DataType] = {}
-    for opened in scan.open_all(files):
-        held = fields_of(opened)
+    for opened in scan.open_some(len(files)):
         for column in scan.columns:
-            if not (found := find_path(column, held)):
+            if not (found := find_path(column, opened.fields)):
                 return None
-            kind = next(value_type(field.type) for field in held if field.name == found[0])
+            kind = next(value_type(x.type) for x in opened.fields if x.name == found[0])
             kind = pa.string() if is_text(kind) else kind
             plain = _is_plain(kind) and not (column.numeric and kind == pa.string())
             if not plain or fields.setdefault(found[0], kind) != kind:
                 return None
     for name in fields.keys() & files[0].partition.keys():
         text = pa.chunked_array([[file.partition[name] for file in files]], pa.string())
-        typed = sql_types.from_text(text, Decimals(), scan.calendar)
+        typed = sql_types.from_text(
+            text, InputColumn(name, "sql", "SQL", name), OPEN, scan.calendar
+        )
         if typed.type not in (pa.null(), pa.string()):
             if not typed.cast(pa.string()).equals(text) or pa.types.is_timestamp(typed.type):
                 return None
@@ -115,7 +117,7 @@ def _is_plain(kind: pa.DataType) -> bool:
 
 
 def spark_only_frame(spark: SparkSession, location: Location) -> DataFrame | None:
-    """Files that pyarrow cannot reach. None if Spark cannot either."""
+    """Let Spark read files that pyarrow cannot reach. None if Spark cannot reach them either."""
     assert location.path
     kind = location.format or format_by_name(location.path) or "parquet"
     if kind == "csv":  # Spark's parser would misread in silence what ours refuses

@@ -8,21 +8,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallib.errors import InputError
-from evallib.inputs.columns import Wanted
+from evallib.inputs.columns import InputColumn
 from evallib.inputs.values import is_text, value_type
 
 _VECTOR_FIELDS = ["type", "size", "indices", "values"]
 """How Spark ML stores a vector. Type 0 is sparse, and type 1 dense."""
 
 
-def tidied(table: pa.Table, columns: Iterable[Wanted], zone: ZoneInfo) -> pa.Table:
+def tidied(table: pa.Table, columns: Iterable[InputColumn], zone: ZoneInfo) -> pa.Table:
     for column in columns:
         table = replaced(table, column.alias, tidy(table[column.alias], column, zone))
     return table
 
 
 def within(table: pa.Table, path: list[str]) -> pa.ChunkedArray:
-    """A column, or a field of it. In JSON, some rows may lack what others have."""
+    """A column, or a field nested in it. A field that these rows lack, as in JSON, is null."""
     cells = table[path[0]]
     for name in path[1:]:
         if not pa.types.is_struct(cells.type) or cells.type.get_field_index(name) < 0:
@@ -37,8 +37,8 @@ def replaced(table: pa.Table, name: str, cells: pa.Array | pa.ChunkedArray) -> p
     return table.set_column(table.column_names.index(name), name, cells)
 
 
-def tidy(cells: pa.ChunkedArray, column: Wanted, zone: ZoneInfo) -> pa.ChunkedArray:
-    """Times stay times where they are to be compared. A column for SQL stays as it is."""
+def tidy(cells: pa.ChunkedArray, column: InputColumn, zone: ZoneInfo) -> pa.ChunkedArray:
+    """Make a column decodable. Times that will be compared stay times, and SQL gets it as is."""
     kind = value_type(cells.type)
     plain = kind in (pa.string(), pa.bool_(), pa.float32(), pa.float64())
     if column.role == "sql" or plain or pa.types.is_integer(kind):
@@ -80,7 +80,7 @@ def _id_text(value: object) -> str | None:
     return value.hex() if isinstance(value, bytes) else None if value is None else str(value)
 
 
-def _unusable(column: Wanted, kind: pa.DataType, example: str = "") -> InputError:
+def _unusable(column: InputColumn, kind: pa.DataType, example: str = "") -> InputError:
     return InputError(
         f"{column} has the type {kind}, which cannot be a {column.role}. "
         f"Name a column of numbers or text{example}."
@@ -93,7 +93,7 @@ def _is_list(kind: pa.DataType) -> bool:
 
 
 def _time_names(times: pa.ChunkedArray, zone: ZoneInfo) -> pa.ChunkedArray:
-    """Midnight is named by its date alone, since pandas stores every date as a timestamp."""
+    """Name cohorts by times. Midnight is named by its date, as pandas stores dates so."""
     coded = pc.dictionary_encode(times.combine_chunks())
     distinct = coded.dictionary
     if distinct.type.tz:
@@ -103,7 +103,7 @@ def _time_names(times: pa.ChunkedArray, zone: ZoneInfo) -> pa.ChunkedArray:
     return pa.chunked_array([pa.DictionaryArray.from_arrays(coded.indices, text)])
 
 
-def _element(cells: pa.Array, column: Wanted) -> pa.Array:
+def _element(cells: pa.Array, column: InputColumn) -> pa.Array:
     """One element of each array or vector. Of two, the second is the positive class's."""
     vector = pa.types.is_struct(cells.type)
     lists = pc.struct_field(cells, "values") if vector else cells

@@ -2,19 +2,20 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from typing import Literal
 
 import pyarrow as pa
 
-from evallib.config.root import Config, level_name
+from evallib.config import Config, Input
 from evallib.errors import ConfigError, InputError, quoted, suggest
+from evallib.stats.keys import level_name
 
 # Readers hand over columns under these names, since mapInArrow fails on dots and backticks.
 LABEL, WEIGHT, DATE, ORDER = "label", "weight", "date", "order"
 SKIP = "skip"
-"""Optional. Text that names the reason to leave a row out, or null."""
+"""A column that steps may add: the reason to leave a row out, or null."""
 
 Role = Literal[
     "label", "prediction", "score", "weight", "dimension", "date", "order", "entity", "key", "sql"
@@ -24,7 +25,9 @@ _SQL_WORD = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`((?:``|[^`])+)`|
 
 
 @dataclass(frozen=True)
-class Wanted:
+class InputColumn:
+    """A column that the config asks for by `name`, and that readers hand over as `alias`."""
+
     alias: str
     role: Role
     setting: str
@@ -33,7 +36,7 @@ class Wanted:
     sql: str | None = None
     banded: bool = False
     names_cohorts: bool = False
-    """Of a key or an entity column: whether `NA` in it is a name, and not a missing id."""
+    """Whether a key or entity column is also a dimension, so that `NA` in it is a name."""
 
     @property
     def numeric(self) -> bool:
@@ -46,58 +49,69 @@ class Wanted:
 
     @property
     def element(self) -> int | None:
-        """The 2 of `risk[2]`."""
+        """The index in a name such as `risk[2]`."""
         return int(found[2]) if (found := _ELEMENT.fullmatch(self.name)) else None
 
     def __str__(self) -> str:
         return f"{self.setting} (column {self.name!r})"
 
 
-def wanted_columns(config: Config) -> dict[str, Wanted]:
+def decoded_columns(config: Config) -> dict[str, InputColumn]:
+    """The columns that become a row's label, weight, scores and cohorts, by alias."""
     wanted = []
     if config.label:
-        wanted.append(Wanted(LABEL, "label", "label.column", config.label.column))
+        wanted.append(InputColumn(LABEL, "label", "label.column", config.label.column))
     if config.weight:
-        wanted.append(Wanted(WEIGHT, "weight", "weight.column", config.weight.column))
+        wanted.append(InputColumn(WEIGHT, "weight", "weight.column", config.weight.column))
     for index, (name, model) in enumerate(config.models.items()):
         role: Literal["score", "prediction"] = "score" if model.score else "prediction"
-        wanted.append(
-            Wanted(model_alias(index), role, f"models.{name}.{role}", getattr(model, role))
-        )
+        setting = f"models.{name}.{role}"
+        wanted.append(InputColumn(model_alias(index), role, setting, getattr(model, role)))
     for index, (name, source) in enumerate(config.read_dimensions.items()):
         listed_in = "cohorts" if name in config.cohort_dimensions else "fairness.adjust_for"
         setting = f"dimensions.{name}" if name in config.dimensions else listed_in
-        alias = dimension_alias(index)
-        column = source.column or name
-        wanted.append(Wanted(alias, "dimension", setting, column, source.sql, bool(source.bins)))
+        alias, column = dimension_alias(index), source.column or name
+        wanted.append(
+            InputColumn(alias, "dimension", setting, column, source.sql, bool(source.bins))
+        )
     return {column.alias: column for column in wanted}
 
 
-def input_columns(config: Config) -> list[Wanted]:
-    """What is read from the input: also the columns that choose its rows and find their labels."""
+def input_columns(config: Config) -> list[InputColumn]:
+    """All that is read from the input, including what chooses its rows and finds their labels."""
     source, keys = config.input, key_columns(config)
-    columns = [c for c in wanted_columns(config).values() if not (keys and c.alias == LABEL)]
+    columns = [c for c in decoded_columns(config).values() if not (keys and c.alias == LABEL)]
     if source.date_column:
-        columns.append(Wanted(DATE, "date", "input.date_column", source.date_column))
+        columns.append(date_column(source))
     if source.order_by:
-        columns.append(Wanted(ORDER, "order", "input.order_by", source.order_by))
+        columns.append(order_column(source))
     return [*columns, *keys, *entity_columns(config)]
 
 
-def key_columns(config: Config) -> list[Wanted]:
+def date_column(source: Input) -> InputColumn:
+    return InputColumn(DATE, "date", "input.date_column", source.date_column or "")
+
+
+def order_column(source: Input) -> InputColumn:
+    """The column that says which of an entity's rows is the latest."""
+    own = InputColumn(ORDER, "order", "input.order_by", source.order_by or "")
+    return own if source.order_by else date_column(source)
+
+
+def key_columns(config: Config) -> list[InputColumn]:
     names = config.label.join_on if config.label else ()
     return _ids(config, "key", "label.join_on", names)
 
 
-def entity_columns(config: Config) -> list[Wanted]:
+def entity_columns(config: Config) -> list[InputColumn]:
     names = () if config.input.repeats == "keep" else config.input.entity
     return _ids(config, "entity", "input.entity", names)
 
 
-def _ids(config: Config, role: Role, setting: str, names: Sequence[str]) -> list[Wanted]:
+def _ids(config: Config, role: Role, setting: str, names: Sequence[str]) -> list[InputColumn]:
     dimensions = {folded(source.column or "") for source in config.read_dimensions.values()}
     return [
-        Wanted(f"{role}_{at}", role, setting, name, names_cohorts=folded(name) in dimensions)
+        InputColumn(f"{role}_{at}", role, setting, name, names_cohorts=folded(name) in dimensions)
         for at, name in enumerate(names)
     ]
 
@@ -115,14 +129,20 @@ def refuse_entity_levels(config: Config) -> None:
 
 def sql_of(config: Config) -> dict[str, str]:
     """The config's SQL, by setting."""
-    given = {c.setting: c.sql for c in wanted_columns(config).values()}
+    given = {c.setting: c.sql for c in decoded_columns(config).values()}
     return {key: sql for key, sql in ({"input.where": config.input.where} | given).items() if sql}
 
 
-def sql_words(expressions: Iterable[str]) -> set[str]:
+def sql_words(expressions: Iterable[str]) -> frozenset[str]:
     """Every word that could be a column's name, folded."""
     found = (word for sql in expressions for word in _SQL_WORD.findall(sql))
-    return {folded(plain or ticked.replace("``", "`")) for ticked, plain in found} - {""}
+    return frozenset(folded(plain or ticked.replace("``", "`")) for ticked, plain in found) - {""}
+
+
+def sql_columns(fields: Iterable[pa.Field], words: Set[str]) -> list[InputColumn]:
+    """The stored columns that some SQL with these words may name."""
+    names = {folded(field.name): field.name for field in fields if folded(field.name) in words}
+    return [InputColumn(f"sql_{at}", "sql", "SQL", name) for at, name in enumerate(names.values())]
 
 
 def model_alias(index: int) -> str:
@@ -143,7 +163,7 @@ def matching(name: str, names: Sequence[str]) -> list[str]:
     return exact or [other for other in names if folded(other) == folded(name)]
 
 
-def find_path(column: Wanted, fields: Iterable[pa.Field]) -> list[str] | None:
+def find_path(column: InputColumn, fields: Iterable[pa.Field]) -> list[str] | None:
     """The column, then the struct fields within it. A name that has dots of its own wins."""
 
     def within(name: str, fields: Iterable[pa.Field]) -> list[str] | None:
@@ -166,8 +186,8 @@ def find_path(column: Wanted, fields: Iterable[pa.Field]) -> list[str] | None:
     return within(column.name, fields)
 
 
-def not_found(column: Wanted, fields: Iterable[pa.Field], place: str) -> InputError:
+def not_found(column: InputColumn, fields: Iterable[pa.Field], table: str) -> InputError:
     names = dict.fromkeys(inner.name for field in fields for inner in [field, *field.flatten()])
     return InputError(
-        f"{column.setting}: {place} has no column {column.name!r}. {suggest(column.name, names)}"
+        f"{column.setting}: {table} has no column {column.name!r}. {suggest(column.name, names)}"
     )

@@ -3,7 +3,7 @@
 import re
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time, timedelta, timezone
 from typing import Any
 
@@ -11,11 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallib.config.data import EPOCHS, Input
+from evallib.config.window import Window
 from evallib.errors import InputError
 from evallib.inputs.cells import replaced, undictionaried
-from evallib.inputs.columns import DATE, SKIP
+from evallib.inputs.columns import DATE, SKIP, InputColumn, date_column, folded
 from evallib.inputs.values import filled, value_type
-from evallib.window import Window
 
 WALL_CLOCK, INSTANT = pa.timestamp("us"), pa.timestamp("us", "UTC")
 ISO_DAY = r"^\d{4}-\d\d-\d\d"
@@ -23,19 +23,39 @@ DATE_LIKE = r"^(\d{4}\D\d\d?\D\d|\d\d?\W\w+\W\d{4}\b|[A-Za-z]{3,9}\.? \d\d?,? \d
 SLACK = timedelta(2)
 """How far an offset can move a time from the day that is written in it."""
 _MOST_SPELLINGS = 12
+_DAY_AND_MONTH = r"^\s*(?P<first>\d\d?)[-/ ](?P<second>\d\d?)[-/ ]\d{4}\b"
 
 
 class OpenOrder(InputError):
-    """Dates in which either number could be the month."""
+    """A column holds dates in which either number could be the month."""
+
+
+def orders_shown(text: pa.ChunkedArray) -> set[bool | None]:
+    """How dates such as 29/03/2026 are written: True for day first, None where either could be."""
+    found = pc.extract_regex(pc.unique(text), _DAY_AND_MONTH).drop_null()
+    first, second = (pc.cast(found.field(at), pa.int8()).to_numpy() > 12 for at in (0, 1))
+    shown = {True: first, False: second, None: ~(first | second)}
+    return {order for order, dates in shown.items() if dates.any()}
 
 
 @dataclass(frozen=True)
 class Calendar:
     source: Input
     window: Window | None = None
+    day_first: dict[str, bool] = field(default_factory=dict)
+    """By folded name, the columns whose dates are known to have the day first, or the month."""
 
-    def times(self, cells: pa.ChunkedArray, where: str) -> pa.ChunkedArray:
-        """Instants, or else times on the clocks of `input.timezone`."""
+    def is_settled(self, column: InputColumn) -> bool:
+        return bool(self.source.date_format) or folded(column.name) in self.day_first
+
+    def settled(self, column: InputColumn, orders: set[bool | None]) -> "Calendar":
+        """Take the order that a column's dates show, if they show just one."""
+        if len(shown := orders - {None}) != 1:
+            return self
+        return replace(self, day_first=self.day_first | {folded(column.name): True in shown})
+
+    def times(self, cells: pa.ChunkedArray, column: InputColumn) -> pa.ChunkedArray:
+        """Instants if the cells have a zone, and otherwise times on `input.timezone`'s clocks."""
         kind, pattern = value_type(cells.type), self.source.date_format
         if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
             aware = getattr(kind, "tz", None)
@@ -50,7 +70,7 @@ class Calendar:
                 ticks = text.cast(pa.int64()).cast(pa.timestamp(EPOCHS[pattern], "UTC"))
                 return pa.chunked_array([ticks.cast(INSTANT).take(coded.indices)])
             pattern = None
-        return pa.chunked_array([self._parse(text, pattern, where).take(coded.indices)])
+        return pa.chunked_array([self._parse(text, pattern, column).take(coded.indices)])
 
     def instants(self, times: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
         if times.type.tz is None:
@@ -64,15 +84,12 @@ class Calendar:
         days = self.window.start, self.window.end + timedelta(1)
         zone = self.source.timezone if aware else None
         start, end = (datetime.combine(day, time(), zone) for day in days)
-        return (
-            (start.astimezone(timezone.utc), end.astimezone(timezone.utc))
-            if aware
-            else (start, end)
-        )
+        utc = timezone.utc
+        return (start.astimezone(utc), end.astimezone(utc)) if aware else (start, end)
 
     def select(self, table: pa.Table) -> pa.Table:
         """Drop the rows outside the window, and mark those without a date."""
-        times = self.times(table[DATE], self.column)
+        times = self.times(table[DATE], date_column(self.source))
         table = replaced(table, DATE, times)
         if times.null_count:
             reasons = pc.if_else(times.is_null(), "missing_date", pa.scalar(None, pa.string()))
@@ -106,11 +123,8 @@ class Calendar:
                 return False  # without their zeros, dates do not sort as text
         return bool(most + slack < self.window.start or least - slack > self.window.end)
 
-    @property
-    def column(self) -> str:
-        return f"input.date_column (column {self.source.date_column!r})"
-
-    def _parse(self, text: pa.Array, pattern: str | None, where: str) -> pa.Array:
+    def _parse(self, text: pa.Array, pattern: str | None, column: InputColumn) -> pa.Array:
+        """Read all that is spelled like the first unread value, until nothing is left."""
         if not pattern:
             iso = pc.replace_substring_regex(text, r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3")
             for kind in (WALL_CLOCK, INSTANT):
@@ -120,20 +134,22 @@ class Calendar:
         parts, rest = [pa.nulls(len(text), WALL_CLOCK)], text
         while len(unread := rest.drop_null()):
             value = unread[0].as_py()
-            readings = [_read(rest, x) for x in _patterns(value, pattern, len(parts) == 1)]
-            part = min(readings, key=lambda times: times.null_count, default=parts[0])
-            rivals = [x for x in readings if x.null_count < len(x) and not x.equals(part)]
-            if rivals and (doubt := _doubt(text, part, rivals[0])):
+            day_first = self.day_first.get(folded(column.name))
+            readings = [
+                _read(rest, x) for x in _patterns(value, pattern, len(parts) == 1, day_first)
+            ]
+            part = pc.coalesce(*readings) if readings else parts[0]
+            if len(readings) > 1 and len(doubts := rest.filter(pc.not_equal(*readings))):
                 raise OpenOrder(
-                    f"{where} holds {doubt!r}, where the day may come before the month or after "
-                    'it. Set input.date_format to "%d/%m/%Y" or "%m/%d/%Y", followed by the '
-                    "time's format if there is one."
+                    f"{column} holds {doubts[0].as_py()!r}, where the day may come before "
+                    'the month or after it. Set input.date_format to "%d/%m/%Y" or "%m/%d/%Y", '
+                    "followed by the time's format if there is one."
                 )
             settling = pattern and len(parts) == 1
             if (part.null_count == len(part) and not settling) or len(parts) > _MOST_SPELLINGS:
                 raise InputError(
-                    f"{where} holds {value!r}, which cannot be read as a date. Correct it, or give "
-                    'the way dates are written in input.date_format, as in "%d/%m/%y".'
+                    f"{column} holds {value!r}, which cannot be read as a date. Correct it, or "
+                    'give the way dates are written in input.date_format, as in "%d/%m/%y".'
                 )
             parts.append(part)
             rest = pc.if_else(part.is_null(), rest, None)
@@ -142,8 +158,8 @@ class Calendar:
         return pc.coalesce(*parts)
 
 
-def _patterns(value: str, given: str | None, first: bool) -> list[str]:
-    """The ways to read dates that are spelled like this one. Beside a given one, only ISO's."""
+def _patterns(value: str, given: str | None, first: bool, day_first: bool | None) -> list[str]:
+    """The formats that may fit a value. A given one is tried first, and after it only ISO's."""
     from pandas.tseries.api import guess_datetime_format
 
     if given and first:
@@ -158,11 +174,10 @@ def _patterns(value: str, given: str | None, first: bool) -> list[str]:
         return [guess] if guess.index("%m") < guess.index("%d") else []
     if given or "%m" not in guess:
         return [] if given else [guess]
-    day_first, month_first = (
-        guess.replace("%d", "%m").replace("%m", "{}").format(*order)
-        for order in (("%d", "%m"), ("%m", "%d"))
-    )
-    return [day_first] if "%d.%m." in day_first else [day_first, month_first]
+    blanks = guess.replace("%d", "{}").replace("%m", "{}")
+    day_first = True if "{}.{}." in blanks else day_first  # no country puts the month first so
+    orders = {True: ("%d", "%m"), False: ("%m", "%d")}
+    return [blanks.format(*order) for is_so, order in orders.items() if day_first in (is_so, None)]
 
 
 def _read(text: pa.Array, pattern: str) -> pa.Array:
@@ -174,12 +189,3 @@ def _read(text: pa.Array, pattern: str) -> pa.Array:
     except ValueError as error:
         raise InputError(f"input.date_format: {error}.") from None
     return pa.array(times, from_pandas=True).cast(INSTANT if aware else WALL_CLOCK, safe=False)
-
-
-def _doubt(text: pa.Array, best: pa.Array, rival: pa.Array) -> str | None:
-    """A value that two readings differ on, unless the better one alone reads every value."""
-    only_rival = pc.and_(best.is_null(), rival.is_valid())
-    if best.null_count < rival.null_count and not pc.any(only_rival).as_py():
-        return None
-    differing = pc.or_(only_rival, pc.not_equal(best, rival).fill_null(False))
-    return str(text.filter(differing)[0].as_py())

@@ -2,19 +2,16 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from urllib.parse import unquote
 
-import pyarrow as pa
 from pyarrow import fs
 
+from evallib.engine.storage import locate
 from evallib.errors import InputError
-from evallib.inputs.feed import Reader
-from evallib.storage import locate
 
-SHARE_BYTES = 256 << 20
 _HIDDEN = re.compile(r"\.|~\$|_[^=]*$|.*_\$folder\$$")
 
 
@@ -28,7 +25,7 @@ class File:
 
 
 @dataclass(frozen=True)
-class Share:
+class Split:
     """A range of a file's bytes. A reader takes the row groups or lines that begin in it."""
 
     file: File
@@ -36,13 +33,13 @@ class Share:
     end: int
 
     @classmethod
-    def whole(cls, file: File) -> "Share":
+    def whole(cls, file: File) -> "Split":
         return cls(file, 0, file.size)
 
-    def of(self, pieces: Sequence[int]) -> list[int]:
-        """Its part of a file's row groups or stripes, as if they were all of one size."""
-        step = self.file.size / max(len(pieces), 1)
-        return [x for at, x in enumerate(pieces) if self.start <= step * (at + 0.5) < self.end]
+    def of(self, groups: Sequence[int]) -> list[int]:
+        """Those of a file's row groups or stripes that fall in the split, were all of one size."""
+        step = self.file.size / max(len(groups), 1)
+        return [x for at, x in enumerate(groups) if self.start <= step * (at + 0.5) < self.end]
 
 
 class Absent(InputError):
@@ -50,7 +47,7 @@ class Absent(InputError):
 
 
 def list_files(path: str, setting: str) -> tuple[fs.FileSystem, list[File]]:
-    """Skips what Spark skips, names that start with a dot or an underscore, and Excel's locks."""
+    """The files at a path or glob. As in Spark, names that start with . or _ are passed over."""
     filesystem, root = locate(path)
     patterns: list[str] = []
     try:
@@ -86,33 +83,21 @@ def _partition(folders: list[str]) -> dict[str, str | None]:
     }
 
 
-def fingerprint(files: list[File]) -> str:
+def fingerprint(files: Sequence[File]) -> str:
     listing = repr([(file.path, file.size, file.modified) for file in files])
     return f"{len(files)} files, {hashlib.sha256(listing.encode()).hexdigest()[:16]}"
 
 
-def divide(files: list[File], cores: int) -> list[list[Share]]:
+def divide(files: Sequence[File], cores: int, most_bytes: int) -> list[list[Split]]:
     """Cut the files, end to end, into tasks of equal bytes that fill whole rounds of the cores."""
     total = sum(file.size for file in files)
-    tasks = cores * -(-total // (cores * SHARE_BYTES))
+    tasks = cores * -(-total // (cores * most_bytes))
     tasks = min(tasks, -(-total // (1 << 20)) + 1)
     each = -(-total // tasks)
-    divided: list[list[Share]] = [[] for _ in range(tasks)]
+    divided: list[list[Split]] = [[] for _ in range(tasks)]
     offset = 0
     for file in files:
         for task in range(offset // each, (offset + file.size - 1) // each + 1):
-            divided[task].append(Share(file, task * each - offset, (task + 1) * each - offset))
+            divided[task].append(Split(file, task * each - offset, (task + 1) * each - offset))
         offset += file.size
     return divided
-
-
-def share_reader(tasks: list[list[Share]], read: Callable[[Share], Iterator[pa.Table]]) -> Reader:
-    """A reader for partitions that hold positions in `tasks`."""
-
-    def read_tasks(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
-        for batch in batches:
-            for task in batch.column(0).to_pylist():
-                for share in tasks[task]:
-                    yield from read(share)
-
-    return read_tasks

@@ -1,10 +1,9 @@
-"""Rows that come through Spark, which selects and filters them and decides no meaning."""
+"""Selecting and filtering rows in Spark. What their values mean is decided later, in Arrow."""
 
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta, timezone
-from functools import partial
 
 import pyarrow as pa
 from py4j.protocol import Py4JJavaError
@@ -14,31 +13,29 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 from pyspark.sql.pandas.types import to_arrow_type
 
-from evallib.config.root import Config
+from evallib.config import Config
+from evallib.engine.spark_sql import backquoted, cause
 from evallib.errors import ConfigError
-from evallib.inputs import feed
-from evallib.inputs.cells import tidied
-from evallib.inputs.columns import DATE, Wanted, find_path, not_found, sql_of
+from evallib.inputs.columns import DATE, InputColumn, find_path, not_found, sql_of
 from evallib.inputs.dates import ISO_DAY, SLACK, Calendar
-from evallib.inputs.lake_tables import backquoted, cause
 
 _TABLE_ROWS = 1 << 18
 
 
-def carried_name(column: Wanted) -> str:
-    """The name of a column that pyarrow has found already, apart from those that SQL may use."""
+def carried_name(column: InputColumn) -> str:
+    """What a column is called when pyarrow hands it to Spark, so that no SQL can clash with it."""
     return f"evallib {column.alias}"
 
 
 def select(
-    frame: DataFrame, columns: Sequence[Wanted], place: str, where: str | None = None
+    frame: DataFrame, columns: Sequence[InputColumn], table: str, where: str | None = None
 ) -> DataFrame:
     """The wanted columns under their aliases."""
     if where:
         with _explained("input.where"):
             frame = frame.where(where)
             frame.schema  # noqa: B018 (Spark Connect analyses a plan only when asked)
-    return frame.select([_column(frame, column, place) for column in columns])
+    return frame.select([_column(frame, column, table) for column in columns])
 
 
 def near_window(selected: DataFrame, calendar: Calendar) -> DataFrame:
@@ -57,20 +54,11 @@ def near_window(selected: DataFrame, calendar: Calendar) -> DataFrame:
         inside = day.between(int(f"{first:%Y%m%d}"), int(f"{last:%Y%m%d}"))
         near = inside | (day < 1000_01_01) | (day > 9999_12_31)
     elif isinstance(kind, T.StringType) and not calendar.source.date_format:
-        near = day.between(str(first - SLACK), str(last + SLACK + timedelta(1))) | ~day.rlike(
-            ISO_DAY
-        )
+        inside = day.between(str(first - SLACK), str(last + SLACK + timedelta(1)))
+        near = inside | ~day.rlike(ISO_DAY)
     else:
         return selected
     return selected.where(near | day.isNull())
-
-
-def frame_feed(
-    rows: DataFrame, sample: pa.Table, complete: bool, columns: Sequence[Wanted], config: Config
-) -> feed.Feed:
-    tidy = partial(tidied, columns=columns, zone=config.input.timezone)
-    raw = feed.Feed(lambda: rows, _in_tables, [sample], complete)
-    return raw.then(lambda tables: map(tidy, tables))
 
 
 @contextmanager
@@ -102,7 +90,8 @@ def collect(frame: DataFrame, most: int | None) -> pa.Table:
     return pa.table(table)
 
 
-def _in_tables(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
+def in_tables(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
+    """Gather Spark's small batches into tables that are worth decoding."""
     held: list[pa.RecordBatch] = []
     for batch in batches:
         held.append(batch)
@@ -113,7 +102,7 @@ def _in_tables(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
         yield pa.Table.from_batches(held)
 
 
-def _column(frame: DataFrame, wanted: Wanted, place: str) -> Column:
+def _column(frame: DataFrame, wanted: InputColumn, table: str) -> Column:
     with _explained(wanted.setting):
         if wanted.sql:
             column = F.expr(wanted.sql)
@@ -122,7 +111,7 @@ def _column(frame: DataFrame, wanted: Wanted, place: str) -> Column:
         else:
             fields = [pa.field(x.name, _outline(x.dataType)) for x in frame.schema]
             if not (path := find_path(wanted, fields)):
-                raise not_found(wanted, fields, place)
+                raise not_found(wanted, fields, table)
             column = F.col(".".join(map(backquoted, path)))
         kind = frame.select(column).schema[0].dataType
     if isinstance(kind, T.UserDefinedType):
@@ -139,7 +128,7 @@ def _crosses(kind: T.DataType) -> bool:
 
 
 def _outline(kind: T.DataType) -> pa.DataType:
-    """As much of a type as it takes to find a name in it."""
+    """An Arrow type with the same nested names, which is all that `find_path` looks at."""
     if isinstance(kind, T.StructType):
         return pa.struct((field.name, _outline(field.dataType)) for field in kind)
     return pa.list_(pa.null()) if isinstance(kind, T.ArrayType | T.UserDefinedType) else pa.null()

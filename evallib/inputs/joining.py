@@ -7,7 +7,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from evallib.errors import InputError, quoted
-from evallib.inputs.columns import LABEL, Wanted
+from evallib.inputs.columns import LABEL, InputColumn
 from evallib.inputs.labels import BETWEEN, KEY
 from evallib.inputs.values import NOTHING, WHOLE_FLOAT
 
@@ -16,13 +16,13 @@ _KEYS_SEEN = 2000
 
 
 class Join:
-    def __init__(self, rows: DataFrame, labels: DataFrame, keys: Sequence[Wanted]) -> None:
+    def __init__(self, rows: DataFrame, labels: DataFrame, keys: Sequence[InputColumn]) -> None:
         self.keys, self.aliases = keys, [key.alias for key in keys]
         self.kinds = [(rows.schema[x].dataType, labels.schema[x].dataType) for x in self.aliases]
         self.labels = self._keyed(labels, 1)
 
     def labelled(self, rows: DataFrame, few: bool = False) -> DataFrame:
-        """One row for each of `rows`, with every spelling of its label, and its key if several."""
+        """Give each row every spelling of its label, and its key too where there are several."""
         rows, labels = self._keyed(rows, 0), self.labels
         if few:  # spares a shuffle of all the labels
             labels = labels.join(F.broadcast(rows.select(self.aliases)), self.aliases, "left_semi")
@@ -49,7 +49,7 @@ class Join:
             )
 
     def require_same_padding(self, rows: DataFrame, labels: DataFrame) -> None:
-        """A spreadsheet drops the zeros of 042 and leaves 142, so that most keys still match."""
+        """Refuse ids that lost their leading zeros in one table. Most of them would still match."""
         texts = [
             key
             for key, kinds in zip(self.keys, self.kinds, strict=True)
@@ -62,10 +62,8 @@ class Join:
                 [x for row in head if (x := row[key.alias]) and x.isdecimal()] for head in heads
             ]
             for one, other in (sides, sides[::-1]):
-                padded, short = (
-                    max(filter(_is_padded, one), default=""),
-                    min(other, key=len, default=""),
-                )
+                padded = max(filter(_is_padded, one), default="")
+                short = min(other, key=len, default="")
                 uniform = len(set(map(len, one))) == 1 and not any(map(_is_padded, other))
                 if uniform and 0 < len(short) < len(padded):
                     raise InputError(
@@ -86,7 +84,7 @@ def _is_padded(digits: str) -> bool:
     return len(digits) > 1 and digits.startswith("0")
 
 
-def _comparable(key: Wanted, own: T.DataType, other: T.DataType) -> Column:
+def _comparable(key: InputColumn, own: T.DataType, other: T.DataType) -> Column:
     """Text is compared as text, unless the other side holds numbers or dates."""
     column, both = F.col(key.alias), (own, other)
     if own == other and isinstance(own, (T.IntegralType, *_TIMES)):
@@ -108,7 +106,7 @@ def _comparable(key: Wanted, own: T.DataType, other: T.DataType) -> Column:
     return text
 
 
-def id_text(key: Wanted) -> Column:
+def id_text(key: InputColumn) -> Column:
     """A key or an entity as text, or null where it is missing."""
     text = F.regexp_replace(F.col(key.alias).cast("string"), r"^[\s\p{Z}]+|[\s\p{Z}]+$", "")
     gaps = [""] if key.names_cohorts else list(NOTHING)

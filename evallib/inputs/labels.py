@@ -4,20 +4,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallib.coded import Coded
 from evallib.errors import InputError, quoted
 from evallib.inputs.cells import replaced
 from evallib.inputs.columns import LABEL
-from evallib.inputs.values import NO, UNKNOWN, Answers, spelling
+from evallib.inputs.values import NO, UNKNOWN, YesNo, spelling
+from evallib.stats.categorical import Categorical
 
 KEY = "key"
 BETWEEN = "\x1f"
 
 
-def settle_labels(table: pa.Table, answers: Answers) -> pa.Table:
+def settle_labels(table: pa.Table, answers: YesNo) -> pa.Table:
     """Labels that mean the same are one, and a known label takes the place of a pending one."""
     if table[KEY].null_count < len(table):
-        coded, settled = Coded.of(table[LABEL]), []
+        coded, settled = Categorical.of(table[LABEL]), []
         for code, joined in enumerate(coded.values.to_pylist()):
             texts = np.array((joined or "").split(BETWEEN))
             meanings = answers.meanings(texts.tolist())

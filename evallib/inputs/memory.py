@@ -1,24 +1,27 @@
 """Tables that are in the driver's memory already: pandas frames, and anything that speaks Arrow."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Sequence, Set
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from evallib.config.data import Input
+from evallib.config import Input
 from evallib.errors import InputError
 from evallib.inputs.cells import tidy, within
-from evallib.inputs.columns import Wanted, find_path, folded, not_found
-from evallib.inputs.decimals import Decimals
-from evallib.inputs.scan import sql_columns
+from evallib.inputs.columns import InputColumn, find_path, folded, not_found, sql_columns
+
+
+class InMemory(NamedTuple):
+    table: pa.Table
+    columns: list[InputColumn]
 
 
 def read_memory(
-    data: Any, source: Input, columns: Sequence[Wanted], words: set[str]
-) -> tuple[pa.Table, list[Wanted]]:
-    """Tidy columns under their aliases, with those that the words of SQL may name."""
+    data: Any, source: Input, columns: Sequence[InputColumn], words: Set[str]
+) -> InMemory:
+    """Tidy columns under their aliases, with those that SQL with these words may name."""
     if hasattr(data, "iloc") and hasattr(data, "columns"):
-        table = _from_pandas(data, {folded(column.name) for column in columns} | words)
+        table = _from_pandas(data, {*words, *(folded(column.name) for column in columns)})
     elif isinstance(data, pa.Table | dict) or hasattr(data, "__arrow_c_stream__"):
         table = data if isinstance(data, pa.Table) else pa.table(data)
     else:
@@ -30,12 +33,11 @@ def read_memory(
     for column in columns:
         if not (path := find_path(column, table.schema)):
             raise not_found(column, table.schema, "the input")
-        cells = tidy(within(table, path), column, source.timezone)
-        shaped[column.alias] = Decimals(source.decimal).applied(cells, column, "input")
-    return pa.table(shaped), columns
+        shaped[column.alias] = tidy(within(table, path), column, source.timezone)
+    return InMemory(pa.table(shaped), columns)
 
 
-def _from_pandas(frame: Any, wanted: set[str]) -> pa.Table:
+def _from_pandas(frame: Any, wanted: Set[str]) -> pa.Table:
     """Converts only the columns that may be wanted. A named index counts as a column."""
     named = [(str(name), frame.iloc[:, at]) for at, name in enumerate(frame.columns)]
     levels = [x for x in frame.index.names if x is not None and x not in frame.columns]
@@ -59,6 +61,5 @@ def _from_series(series: Any) -> pa.Array | pa.ChunkedArray:
             return pa.array(series, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError):
         pass
-    return pa.array(
-        series.astype(object).map(str, na_action="ignore"), pa.string(), from_pandas=True
-    )
+    texts = series.astype(object).map(str, na_action="ignore")
+    return pa.array(texts, pa.string(), from_pandas=True)

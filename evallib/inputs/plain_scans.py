@@ -16,54 +16,60 @@ from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 from pyspark.sql.pandas.types import to_arrow_type
 
-from evallib.config.data import Location
+from evallib.config import Location, Tuning
+from evallib.engine.session import is_remote
+from evallib.engine.storage import locate, scheme_of
 from evallib.errors import EvallibError
-from evallib.inputs.columns import Wanted, matching
+from evallib.inputs.columns import InputColumn, matching
 from evallib.inputs.dates import Calendar
+from evallib.inputs.file_scan import FileScan
 from evallib.inputs.files import File
-from evallib.inputs.formats import Place
-from evallib.inputs.scan import FOOTERS_ON_DRIVER, Scan, spread
+from evallib.inputs.formats import FileSet
 from evallib.inputs.values import is_text, value_type
-from evallib.spark import is_remote
-from evallib.storage import locate, scheme_of
 
 _PLAIN = (T.BooleanType, T.IntegralType, T.FloatType, T.DoubleType, T.DateType)
 _HARMLESS_OPTIONS = {"path", "paths", "basepath", "mergeschema", "versionasof"}
 _ICEBERG = "iceberg snapshot "
 
 
+class NotPlain(Exception):
+    """Says why a DataFrame's rows cannot be taken from its files."""
+
+
 def plain_scan(
-    frame: DataFrame, version: str | None, columns: Sequence[Wanted], calendar: Calendar
-) -> tuple[Scan, list[File]] | None:
-    fields = _plain_fields(frame, columns)
-    if fields is None or is_remote(frame.sparkSession) or frame.isStreaming:
-        return None
+    frame: DataFrame,
+    version: str | None,
+    columns: Sequence[InputColumn],
+    calendar: Calendar,
+    tuning: Tuning,
+) -> FileScan:
+    if is_remote(frame.sparkSession) or frame.isStreaming:
+        raise NotPlain("the DataFrame's plan cannot be inspected")
+    fields = [_plain_field(frame, column) for column in columns]
     try:
-        paths = _paths(frame, version or "", {field.name for field in fields})
-        # Of very many files, Spark rules out those beyond a window without opening them.
-        if not paths or (calendar.window and len(paths) > FOOTERS_ON_DRIVER):
-            return None
+        if not (paths := _paths(frame, version or "", {field.name for field in fields})):
+            raise NotPlain("the table is more than a plain scan of Parquet files")
+        if calendar.window and len(paths) > tuning.driver_footers:
+            raise NotPlain("Spark can rule out its many files without opening them")
         filesystem, files = _files(paths)
-        scan = Scan(Place(filesystem, Location(), "input"), "parquet", columns, calendar)
-        schemas = [opened.schema for opened in scan.open_all(spread(files))]
-    except (Py4JError, PySparkException, OSError, EvallibError):
-        return None  # no files, another vendor's classes, or files that only Spark may open
-    stored_alike = all(_stores(schema, field) for schema in schemas for field in fields)
-    return (scan, files) if stored_alike else None
+        file_set = FileSet(filesystem, Location(), "input", tuning)
+        scan = FileScan(file_set, "parquet", files, columns, calendar)
+        schemas = [opened.schema for opened in scan.open_some()]
+    except (Py4JError, PySparkException, OSError, EvallibError) as error:
+        raise NotPlain("the table has no files that Arrow can open") from error
+    if not all(_stores(schema, field) for schema in schemas for field in fields):
+        raise NotPlain("the table's files store its columns under other names or types")
+    return scan
 
 
-def _plain_fields(frame: DataFrame, columns: Sequence[Wanted]) -> list[T.StructField] | None:
-    """A field's metadata may give it a default, padding, or another name in the files."""
-    fields = []
-    for column in columns:
-        names = matching(column.name, frame.columns)
-        field = frame.schema[names[0]] if len(names) == 1 else None
-        if field is None or field.metadata.keys() - {"comment"}:
-            return None
-        if not (isinstance(field.dataType, _PLAIN) or field.dataType == T.StringType()):
-            return None
-        fields.append(field)
-    return fields
+def _plain_field(frame: DataFrame, column: InputColumn) -> T.StructField:
+    names = matching(column.name, frame.columns)
+    field = frame.schema[names[0]] if len(names) == 1 else None
+    # A field's metadata may give it a default, padding, or another name in the files.
+    plain = field and (isinstance(field.dataType, _PLAIN) or field.dataType == T.StringType())
+    if field is None or not plain or field.metadata.keys() - {"comment"}:
+        raise NotPlain(f"{column} is not plain text, numbers, booleans or dates")
+    return field
 
 
 def _paths(frame: DataFrame, version: str, names: set[str]) -> list[str]:

@@ -7,22 +7,23 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallib.coded import Coded, joint_codes, scramble
 from evallib.errors import InputError, quoted
 from evallib.inputs import values
 from evallib.inputs.cells import replaced
-from evallib.inputs.columns import DATE, ORDER, SKIP, Wanted
+from evallib.inputs.columns import DATE, ORDER, SKIP, InputColumn, order_column
 from evallib.inputs.dates import DATE_LIKE, Calendar
 from evallib.stats.arrays import Array
+from evallib.stats.categorical import Categorical, joint_codes, scramble
+from evallib.stats.keys import MISSING
 
 
 @dataclass(frozen=True)
 class Repeats:
-    entity: Sequence[Wanted]
+    entity: Sequence[InputColumn]
     calendar: Calendar
 
     def in_sorted(self, tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
-        """For a partition that is sorted by entity, whose last rows may go on in the next table."""
+        """Mark repeats in a partition sorted by entity, where an entity may span several tables."""
         held: list[pa.Table] = []
         for table in filter(len, tables):
             last = [pc.equal(table[x.alias], table[x.alias][-1]) for x in self.entity]
@@ -34,7 +35,7 @@ class Repeats:
         yield from self.among(iter(held))
 
     def among(self, given: Iterator[pa.Table]) -> Iterator[pa.Table]:
-        """For tables that hold all rows of their entities. Repeats stay, marked to be skipped."""
+        """Mark repeats to be skipped, in tables that together hold all rows of their entities."""
         tables = list(filter(len, given))
         if not tables:
             return
@@ -44,7 +45,7 @@ class Repeats:
         ]
         counted = np.concatenate([np.asarray(skip.is_null()) for skip in skips])
         for key in keys:  # rows without an id are not all one person
-            counted &= pc.not_equal(key.values, values.MISSING).to_numpy(False).take(key.codes)
+            counted &= ~key.equals(MISSING)
         entities, _ = joint_codes(keys, len(counted))
         rows = np.flatnonzero(counted)
         rows = rows[np.bincount(entities[rows])[entities[rows]] > 1]
@@ -60,7 +61,7 @@ class Repeats:
             yield replaced(table, SKIP, pc.if_else(own, "repeat", skip))
 
     def _losers(self, tables: list[pa.Table], rows: Array, entities: Array) -> Array:
-        """Rows of the same moment are drawn by a hash of their cells, which favours no outcome."""
+        """The rows to drop. A tie is settled by a hash of the cells, which favours no outcome."""
         lot = np.zeros(len(rows), dtype=np.uint64)
         ends = np.cumsum([len(table) for table in tables])
         mine = zip(tables, np.split(rows, np.searchsorted(rows, ends[:-1])), ends, strict=True)
@@ -74,16 +75,16 @@ class Repeats:
     def _merit(self, table: pa.Table) -> Array:
         """Highest for the row to keep, and lowest for a row that has no place in the order."""
         source = self.calendar.source
-        cells = table[ORDER if source.order_by else DATE]
-        where = f"input.order_by (column {source.order_by!r})"
+        column = order_column(source)
+        cells = table[column.alias]
         dated = pa.types.is_temporal(cells.type)
         if values.is_text(cells.type):
             dated = pc.any(pc.match_substring_regex(values.filled(cells), DATE_LIKE)).as_py()
         if dated:
-            ticks = self.calendar.instants(self.calendar.times(cells, where)).cast(pa.int64())
+            ticks = self.calendar.instants(self.calendar.times(cells, column)).cast(pa.int64())
             numbers = ticks.cast(pa.float64(), safe=False).to_numpy()
         else:
-            numbers = values.numbers(cells, where)
+            numbers = values.numbers(cells, str(column))
         return np.nan_to_num(numbers if source.repeats == "latest" else -numbers, nan=-np.inf)
 
     def _refusal(self, keys: list[pa.Array]) -> InputError:
@@ -95,13 +96,11 @@ class Repeats:
         )
 
 
-def _ids(tables: list[pa.Table], column: Wanted) -> Coded:
+def _ids(tables: list[pa.Table], column: InputColumn) -> Categorical:
     coded = _text(tables, column.alias)
     text = pc.replace_substring_regex(coded.values, values.WHOLE_FLOAT, r"\1")
-    return coded.respell(
-        text if column.names_cohorts else values.filled(text).fill_null(values.MISSING)
-    )
+    return coded.respell(text if column.names_cohorts else values.filled(text).fill_null(MISSING))
 
 
-def _text(tables: list[pa.Table], name: str) -> Coded:
-    return Coded.concat([values.cohort_values(table[name]) for table in tables])
+def _text(tables: list[pa.Table], name: str) -> Categorical:
+    return Categorical.concat([values.cohort_values(table[name]) for table in tables])

@@ -9,22 +9,29 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallib.coded import Coded
-from evallib.config.models import Model
-from evallib.config.root import Config
+from evallib.config import Config, Model
+from evallib.config.data import Dimension
 from evallib.errors import InputError, quoted
 from evallib.inputs import values
-from evallib.inputs.columns import LABEL, SKIP, WEIGHT, dimension_alias, model_alias, wanted_columns
-from evallib.inputs.ledger import Ledger
+from evallib.inputs.columns import (
+    LABEL,
+    SKIP,
+    WEIGHT,
+    decoded_columns,
+    dimension_alias,
+    model_alias,
+)
 from evallib.stats.arrays import Array
-
-CHUNK_ROWS = 2_000_000
-CHUNK_BYTES = 256 << 20
+from evallib.stats.audit import RowAudit
+from evallib.stats.categorical import Categorical
+from evallib.stats.keys import Keys
 
 
 @dataclass(frozen=True)
 class Rows:
-    dimensions: dict[str, Coded]
+    """Decoded rows, as counting takes them."""
+
+    keys: Keys
     label: Array
     """NO, YES or UNKNOWN."""
     scores: dict[str, Array]
@@ -36,100 +43,99 @@ class Rows:
 
     @classmethod
     def concat(cls, parts: Sequence["Rows"]) -> "Rows":
-        first = parts[0]
         if len(parts) == 1:
-            return first
+            return parts[0]
         weights = [part.weight for part in parts if part.weight is not None]
         return cls(
-            {name: Coded.concat([p.dimensions[name] for p in parts]) for name in first.dimensions},
-            np.concatenate([p.label for p in parts]),
-            {name: np.concatenate([p.scores[name] for p in parts]) for name in first.scores},
+            Keys.concat([part.keys for part in parts]),
+            np.concatenate([part.label for part in parts]),
+            {name: np.concatenate([x.scores[name] for x in parts]) for name in parts[0].scores},
             np.concatenate(weights) if weights else None,
         )
 
 
 class Decoder:
-    """Reads the columns that `wanted_columns` names, and enters every row in a ledger."""
+    """Turns the columns that `decoded_columns` names into `Rows`, and audits every row."""
 
     def __init__(self, config: Config) -> None:
         self.config = config
-        self.wanted = wanted_columns(config)
+        self.columns = decoded_columns(config)
         self.answers = self._answers()
 
-    def chunks(self, tables: Iterable[pa.Table], ledger: Ledger) -> Iterator[Rows]:
+    def chunks(self, tables: Iterable[pa.Table], audit: RowAudit) -> Iterator[Rows]:
         """Rows in chunks large enough for numpy to be fast, and small enough to bound memory."""
         held: list[pa.Table] = []
-        rows = size = 0
+        rows, size, tuning = 0, 0, self.config.tuning
         for table in tables:
-            for start in range(0, len(table), CHUNK_ROWS):
-                held.append(table.slice(start, CHUNK_ROWS))
+            for start in range(0, len(table), tuning.chunk_rows):
+                held.append(table.slice(start, tuning.chunk_rows))
                 rows, size = rows + len(held[-1]), size + held[-1].nbytes
-                if rows >= CHUNK_ROWS or size >= CHUNK_BYTES:
-                    chunk, held, rows, size = self._decode_all(held, ledger), [], 0, 0
+                if rows >= tuning.chunk_rows or size >= tuning.chunk_bytes:
+                    chunk, held, rows, size = self._decode_all(held, audit), [], 0, 0
                     yield chunk
         if held:
-            yield self._decode_all(held, ledger)
+            yield self._decode_all(held, audit)
 
-    def check(self, ledger: Ledger) -> None:
+    def check(self, audit: RowAudit) -> None:
         """Raise what one partition found, or what only all of them together show."""
-        if ledger.problems:
-            raise InputError(min(ledger.problems))
-        for alias, noes in ledger.noes.items():
+        if audit.errors:
+            raise InputError(min(audit.errors))
+        for alias, noes in audit.negative_spellings.items():
             answers = self.answers[alias]
             answers.check(noes)
-            if alias != LABEL and alias not in ledger.yeses:
-                answers.check_never_yes(noes, ledger.noes.get(LABEL, set()))
+            if alias != LABEL and alias not in audit.flagging:
+                answers.check_never_yes(noes, audit.negative_spellings.get(LABEL, set()))
 
-    def _decode_all(self, tables: list[pa.Table], ledger: Ledger) -> Rows:
+    def _decode_all(self, tables: list[pa.Table], audit: RowAudit) -> Rows:
         alike = groupby(tables, lambda table: table.schema)  # files may differ in their types
-        return Rows.concat([self._decode(pa.concat_tables(run), ledger) for _, run in alike])
+        return Rows.concat([self._decode(pa.concat_tables(run), audit) for _, run in alike])
 
-    def _decode(self, table: pa.Table, ledger: Ledger) -> Rows:
+    def _decode(self, table: pa.Table, audit: RowAudit) -> Rows:
         label = np.full(len(table), values.UNKNOWN, dtype=np.uint8)
-        if LABEL in self.wanted:
-            label = self._answer(table, LABEL, ledger)
-        weight = self._weight(table) if WEIGHT in self.wanted else None
+        if LABEL in self.columns:
+            label = self._answer(table, LABEL, audit)
+        weight = self._weight(table) if WEIGHT in self.columns else None
         scores = {
-            name: self._score(table, model_alias(index), model, ledger)
+            name: self._score(table, model_alias(index), model, audit)
             for index, (name, model) in enumerate(self.config.models.items())
         }
         dimensions = {
-            name: self._dimension(table, dimension_alias(index), source.bins)
+            name: self._dimension(table, dimension_alias(index), source)
             for index, (name, source) in enumerate(self.config.read_dimensions.items())
         }
-        return _account(Rows(dimensions, label, scores, weight), table, ledger)
+        return _account(Rows(Keys(dimensions, len(table)), label, scores, weight), table, audit)
 
-    def _answers(self) -> dict[str, values.Answers]:
+    def _answers(self) -> dict[str, values.YesNo]:
         label = self.config.label
         spelled = (label.positive, label.negative) if label else ((), ())
         missing = label.missing if label else ()
         answers = {}
         if label:
-            answers[LABEL] = values.Answers(*spelled, missing, str(self.wanted[LABEL]), "label")
+            answers[LABEL] = values.YesNo(*spelled, missing, str(self.columns[LABEL]), "label")
         for index, (name, model) in enumerate(self.config.models.items()):
             if model.prediction:
                 own = (model.positive or spelled[0], model.negative)
                 alias = model_alias(index)
-                answers[alias] = values.Answers(
+                answers[alias] = values.YesNo(
                     *(own if model.positive or model.negative else spelled),
                     missing,
-                    str(self.wanted[alias]),
+                    str(self.columns[alias]),
                     f"models.{name}",
                     borrowed=bool(spelled[0]) and not model.positive,
                 )
         return answers
 
-    def _answer(self, table: pa.Table, alias: str, ledger: Ledger) -> Array:
+    def _answer(self, table: pa.Table, alias: str, audit: RowAudit) -> Array:
         meanings, noes = self.answers[alias].read(table[alias])
-        ledger.noes.setdefault(alias, set()).update(noes)
+        audit.negative_spellings.setdefault(alias, set()).update(noes)
         if alias != LABEL and (meanings == values.YES).any():
-            ledger.yeses.add(alias)
+            audit.flagging.add(alias)
         return meanings
 
-    def _score(self, table: pa.Table, alias: str, model: Model, ledger: Ledger) -> Array:
+    def _score(self, table: pa.Table, alias: str, model: Model, audit: RowAudit) -> Array:
         if model.prediction:
-            return np.array([0.0, 1.0, np.nan]).take(self._answer(table, alias, ledger))
-        scores = values.numbers(table[alias], str(self.wanted[alias])) + 0.0  # -0.0 becomes 0.0
+            return np.array([0.0, 1.0, np.nan]).take(self._answer(table, alias, audit))
+        scores = values.numbers(table[alias], str(self.columns[alias])) + 0.0  # -0.0 becomes 0.0
         if table[alias].type == pa.float32():
             # A float32 0.7 is 0.69999999 as a double, and must still reach a threshold of 0.7.
             fixed = [model.threshold] if isinstance(model.threshold, float) else []
@@ -141,7 +147,7 @@ class Decoder:
         return scores
 
     def _weight(self, table: pa.Table) -> Array:
-        weight = values.numbers(table[WEIGHT], str(self.wanted[WEIGHT]))
+        weight = values.numbers(table[WEIGHT], str(self.columns[WEIGHT]))
         unusable = weight[(weight < 0) | np.isinf(weight)]
         advice = "Correct them, or drop their rows with input.where."
         self._refuse(WEIGHT, unusable, "that are negative or infinite", advice)
@@ -150,19 +156,19 @@ class Decoder:
             self._refuse(WEIGHT, weight[weight % 1 > 0], "that are not whole", advice)
         return weight
 
-    def _dimension(self, table: pa.Table, alias: str, bins: Sequence[float]) -> Coded:
-        if bins:
-            return values.bands(table[alias], bins, str(self.wanted[alias]))
+    def _dimension(self, table: pa.Table, alias: str, source: Dimension) -> Categorical:
+        if source.bins:
+            return values.bands(table[alias], source, str(self.columns[alias]))
         return values.cohort_values(table[alias])
 
     def _refuse(self, alias: str, wrong: Array, fault: str, advice: str) -> None:
         if len(wrong):
             examples = quoted(np.unique(wrong[:100]).tolist())
-            raise InputError(f"{self.wanted[alias]} holds values {fault}: {examples}. {advice}")
+            raise InputError(f"{self.columns[alias]} holds values {fault}: {examples}. {advice}")
 
 
-def _account(rows: Rows, table: pa.Table, ledger: Ledger) -> Rows:
-    """Enter the rows in the ledger, and blank the scores of those that are left out."""
+def _account(rows: Rows, table: pa.Table, audit: RowAudit) -> Rows:
+    """Enter the rows in the audit, and blank the scores of those that are left out."""
     excluded: Counter[str] = Counter()
     dropped = np.zeros(len(rows), dtype=bool)
     if SKIP in table.column_names:
@@ -184,5 +190,5 @@ def _account(rows: Rows, table: pa.Table, ledger: Ledger) -> Rows:
     excluded["missing_label"] = int(np.count_nonzero(unlabelled))
     excluded["missing_score"] = int(np.count_nonzero(unscored & ~unlabelled))
     positives = int(np.count_nonzero((rows.label == values.YES) & ~dropped))
-    ledger.add(Ledger(len(rows), excluded, scored, positives))
+    audit.add(RowAudit(len(rows), excluded, scored, positives))
     return rows

@@ -1,6 +1,6 @@
 """One type for each column, so that Spark's SQL sees text files as it would see Parquet."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import reduce
 
@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 from evallib.errors import InputError
 from evallib.inputs import values
 from evallib.inputs.cells import undictionaried
+from evallib.inputs.columns import InputColumn
 from evallib.inputs.dates import DATE_LIKE, INSTANT, WALL_CLOCK, Calendar, OpenOrder
-from evallib.inputs.decimals import Decimals
-from evallib.inputs.scan import UNTYPED
+from evallib.inputs.decimals import mark_of, with_points
 
 Kinds = dict[str, pa.DataType]
 
@@ -20,10 +20,12 @@ _CODE = r"^[-+]?(0\d|\d{19,}$)"
 """Digits that would not survive as a number."""
 
 
-def kinds_in(tables: Iterator[pa.Table], calendar: Calendar) -> Kinds:
+def kinds_in(
+    tables: Iterator[pa.Table], columns: Sequence[InputColumn], calendar: Calendar
+) -> Kinds:
+    """For each column's alias, the narrowest type of Spark's that fits it in all the tables."""
     return widest(
-        {x.name: _for_spark(typed(table, x.name, calendar).type) for x in table.schema}
-        for table in tables
+        {x.alias: _for_spark(_typed(t, x, calendar).type) for x in columns} for t in tables
     )
 
 
@@ -33,41 +35,37 @@ def widest(found: Iterable[Kinds]) -> Kinds:
     )
 
 
-def conformed(table: pa.Table, schema: pa.Schema, calendar: Calendar) -> pa.Table:
-    def column(field: pa.Field) -> pa.ChunkedArray:
-        cells, untyped = table[field.name], UNTYPED in (table.field(field.name).metadata or {})
-        if cells.null_count == len(cells):
-            return pa.chunked_array([pa.nulls(len(cells), field.type)])
-        if field.type == pa.string() and untyped:
-            text = pc.utf8_trim_whitespace(undictionaried(cells))
-            return pc.if_else(pc.equal(text, ""), None, text)
-        cells = typed(table, field.name, calendar)
-        if field.type == INSTANT and not pa.types.is_null(cells.type):
-            return calendar.instants(calendar.times(cells, field.name))
-        if field.type == pa.string() and pa.types.is_nested(cells.type):
-            return pa.chunked_array([[x and str(x) for x in cells.to_pylist()]], pa.string())
-        return cells.cast(field.type, safe=False)
+def conformed(
+    table: pa.Table, column: InputColumn, kind: pa.DataType, calendar: Calendar
+) -> pa.ChunkedArray:
+    """A column in the type that `kinds_in` found for it."""
+    cells = table[column.alias]
+    if cells.null_count == len(cells):
+        return pa.chunked_array([pa.nulls(len(cells), kind)])
+    if kind == pa.string() and column.role == "sql" and mark_of(table, column.alias) is not None:
+        text = pc.utf8_trim_whitespace(undictionaried(cells))
+        return pc.if_else(pc.equal(text, ""), None, text)
+    cells = _typed(table, column, calendar)
+    if kind == INSTANT and not pa.types.is_null(cells.type):
+        return calendar.instants(calendar.times(cells, column))
+    if kind == pa.string() and pa.types.is_nested(cells.type):
+        return pa.chunked_array([[x and str(x) for x in cells.to_pylist()]], pa.string())
+    return cells.cast(kind, safe=False)
 
-    return pa.table([column(field) for field in schema], schema=schema)
 
-
-def typed(table: pa.Table, name: str, calendar: Calendar) -> pa.ChunkedArray:
-    cells, marks = undictionaried(table[name]), table.field(name).metadata or {}
-    if UNTYPED in marks:
-        return from_text(cells, Decimals.from_bytes(marks[UNTYPED]), calendar)
+def _typed(table: pa.Table, column: InputColumn, calendar: Calendar) -> pa.ChunkedArray:
+    cells = undictionaried(table[column.alias])
+    if column.role == "sql" and (mark := mark_of(table, column.alias)) is not None:
+        coded = pc.dictionary_encode(cells).combine_chunks()
+        distinct = pa.chunked_array([coded.dictionary])
+        return from_text(distinct, column, mark, calendar).take(coded.indices)
     return cells if cells.null_count < len(cells) else pa.chunked_array([pa.nulls(len(cells))])
 
 
-def from_text(cells: pa.ChunkedArray, decimals: Decimals, calendar: Calendar) -> pa.ChunkedArray:
-    """Numbers, booleans or dates, if every cell that is filled in is one. `042` stays text."""
-    coded = pc.dictionary_encode(cells).combine_chunks()
-    found = _from_distinct(pa.chunked_array([coded.dictionary]), decimals, calendar)
-    return found.take(coded.indices)
-
-
-def _from_distinct(
-    cells: pa.ChunkedArray, decimals: Decimals, calendar: Calendar
+def from_text(
+    cells: pa.ChunkedArray, column: InputColumn, mark: str, calendar: Calendar
 ) -> pa.ChunkedArray:
+    """Numbers, booleans or dates, if every cell that is filled in is one. `042` stays text."""
     text = values.filled(cells)
     if text.null_count == len(text):
         # `NA` is a name among names, and a gap among numbers: other rows will tell which.
@@ -76,7 +74,7 @@ def _from_distinct(
         return pc.equal(pc.utf8_lower(text), "true")
     if _all(text, DATE_LIKE):
         try:
-            times = calendar.times(text, "A column that the SQL names")
+            times = calendar.times(text, column)
         except OpenOrder:
             raise
         except InputError:
@@ -88,7 +86,7 @@ def _from_distinct(
     if _all(text, r"^-?\d+$"):
         return text.cast(pa.int64())
     if _all(text, r"^[-+−]?[\d.,]"):
-        plain = decimals.with_points(text, "A column that the SQL names")
+        plain = with_points(text, mark, str(column))
         with suppress(InputError):
             return pa.chunked_array([pa.array(values.numbers(plain, ""), from_pandas=True)])
     return cells

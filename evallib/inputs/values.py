@@ -5,17 +5,17 @@ import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallib.coded import Coded
+from evallib.config.data import Dimension
 from evallib.errors import InputError, quoted
-from evallib.stats.arrays import Array, lookup, tally
+from evallib.stats.arrays import Array, frequencies, lookup
+from evallib.stats.categorical import Categorical
+from evallib.stats.keys import MISSING
 
-MISSING = "(missing)"
 NO, YES, UNKNOWN = 0, 1, 2
 BLANKS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n")
 NOTHING = (*BLANKS, "none", "nat", "-")
@@ -65,9 +65,9 @@ def _parse_numbers(column: pa.ChunkedArray, where: str) -> pa.ChunkedArray:
     return text.cast(pa.float64())
 
 
-def cohort_values(column: pa.ChunkedArray) -> Coded:
+def cohort_values(column: pa.ChunkedArray) -> Categorical:
     """The user's own text, less the spaces round it. Only an empty cell is missing."""
-    coded = Coded.of(column)
+    coded = Categorical.of(column)
     values = coded.values
     if pa.types.is_floating(values.type):
         # pandas stores a column of integers as floats once one of them is missing.
@@ -81,7 +81,7 @@ def cohort_values(column: pa.ChunkedArray) -> Coded:
 
 
 def _as_it_looks(text: pa.Array) -> pa.Array:
-    """Without what no reader could see: no-break spaces, NULs, and accents stored apart."""
+    """Drop differences that cannot be seen: no-break spaces, NULs, and accents stored apart."""
     odd = pc.match_substring_regex(text, r"[\x00\xa0\p{Mn}\x{1100}-\x{11ff}]")
     if not pc.any(odd).as_py():
         return text
@@ -90,17 +90,11 @@ def _as_it_looks(text: pa.Array) -> pa.Array:
     return pc.replace_with_mask(text, odd, pa.array(unicodedata.normalize("NFC", x) for x in plain))
 
 
-def band_names(bins: Sequence[float]) -> list[str]:
-    edges = [f"{edge:.15g}" for edge in bins]
-    between = [f"{lower} to under {upper}" for lower, upper in pairwise(edges)]
-    return [f"under {edges[0]}", *between, f"{edges[-1]} and over"]
-
-
-def bands(column: pa.ChunkedArray, bins: Sequence[float], where: str) -> Coded:
-    values = numbers(column, where)
+def bands(column: pa.ChunkedArray, dimension: Dimension, where: str) -> Categorical:
+    values, bins = numbers(column, where), dimension.bins
     edges = np.array(bins, dtype=np.float32 if column.type == pa.float32() else np.float64)
     codes = np.where(np.isnan(values), len(bins) + 1, np.searchsorted(edges, values, side="right"))
-    return Coded(codes.astype(np.uint16), pa.array([*band_names(bins), MISSING]))
+    return Categorical(codes.astype(np.uint16), pa.array([*dimension.band_names, MISSING]))
 
 
 def spelling(value: object) -> str:
@@ -112,7 +106,7 @@ def spelling(value: object) -> str:
 
 
 @dataclass(frozen=True)
-class Answers:
+class YesNo:
     """The spellings of yes, no and unknown in a label or a hard prediction."""
 
     positive: tuple[str, ...]
@@ -132,12 +126,12 @@ class Answers:
 
     def read(self, column: pa.ChunkedArray) -> tuple[Array, set[str]]:
         """Each row's NO, YES or UNKNOWN, and the spellings that were taken for NO."""
-        coded = Coded.of(column)
+        coded = Categorical.of(column)
         if len(coded.values) > 100:
             coded = coded.trimmed()
         spellings = [spelling(value) for value in coded.values[:1000].to_pylist()]
         meant = self.meanings(spellings)
-        used = tally(coded.codes, len(coded.values))[: len(meant)] > 0
+        used = frequencies(coded.codes, len(coded.values))[: len(meant)] > 0
         noes = {spellings[index] for index in np.flatnonzero(used & (meant == NO))}
         self.check(noes)
         if len(coded.values) > len(spellings):
@@ -151,7 +145,7 @@ class Answers:
         return {spelling(value) for value in [*self.negative, *zero]}
 
     def check_never_yes(self, noes: set[str], label_noes: set[str]) -> None:
-        """A prediction of nothing but 1 must not pass for one that never says "diabetic"."""
+        """Refuse a prediction that never says yes only because it is spelled unlike the label."""
         foreign = noes - self.declared - (label_noes if self.borrowed else set())
         if "1" in foreign or (foreign and self.borrowed and (label_noes or "0" in foreign)):
             raise self._spelled_otherwise(foreign)
@@ -164,7 +158,7 @@ class Answers:
         )
 
     def check(self, noes: set[str]) -> None:
-        """Undeclared, the negative answer may be any one value beside a declared positive."""
+        """Refuse a third class. Beside a declared positive value, any one other may mean no."""
         declared = self.declared
         if noes <= declared or (self.positive and not self.negative and len(noes) == 1):
             return

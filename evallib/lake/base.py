@@ -2,21 +2,33 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import date
-from typing import TYPE_CHECKING, Any
+from itertools import islice
+from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from evallib.config import Window
 from evallib.errors import ConfigError
+from evallib.lake.completeness import tables_to_check
 from evallib.lake.folder import Folder
-from evallib.tables import FORMAT_VERSION
+from evallib.tables import TABLES
+from evallib.tables.layout import TableRows
+from evallib.tables.runs import FORMAT_VERSION
 
-if TYPE_CHECKING:
-    import pyarrow.compute as pc
+Names = Sequence[str] | None
+_RUNS_LOOKED_BACK = 7
+"""How many earlier runs are searched for a cohort that the last one lacks."""
 
-    from evallib.evaluation import Evaluation
+
+def plain(kind: pa.DataType) -> pa.DataType:
+    """The type that a Parquet output gives for a column that another format gives as `kind`."""
+    if kind in (pa.large_string(), pa.string_view()):
+        return pa.string()
+    return pa.timestamp("us", "UTC") if pa.types.is_timestamp(kind) else kind
 
 
 class Lake(ABC):
@@ -39,11 +51,7 @@ class Lake(ABC):
 
     @abstractmethod
     def read(
-        self,
-        table: str,
-        day: date,
-        columns: Sequence[str] | None = None,
-        filter: "pc.Expression | None" = None,
+        self, table: str, day: date, columns: Names = None, where: pc.Expression | None = None
     ) -> pa.Table | None:
         """One date of a table. A date that the table lacks gives None, or no rows."""
 
@@ -60,6 +68,7 @@ class Lake(ABC):
         return None
 
     def distinct(self, table: str, day: date, column: str) -> set[Any]:
+        """The value of a column that is the same throughout a run, if the date has rows."""
         rows = self.read(table, day, [column])
         return set(rows[column].unique().to_pylist()) if rows else set()
 
@@ -72,15 +81,26 @@ class Lake(ABC):
         self._require_version(run.get("format_version"))
         return run
 
-    def complete_run(self, day: date) -> dict[str, Any] | None:
-        """The date's row of `runs`, if every table holds that run's rows and no other's."""
+    def complete_run(self, day: date, read: Iterable[str] = TABLES) -> dict[str, Any] | None:
+        """The date's row of `runs`, if that run is complete for a reader of some tables."""
         run = self.run(day)
-        if run is None:
-            return None
-        expected = {table for table, rows in json.loads(run["table_rows"]).items() if rows}
-        held = self._run_ids(day)
-        agree = all(ids <= {run["run_id"]} for ids in held.values())
-        return run if agree and all(held.get(table) for table in expected) else None
+        return run if run and self._hold(tables_to_check(run, read), day, run["run_id"]) else None
+
+    def earlier_profiles(self, as_of: date, window: Window | None) -> Iterator[pa.Table]:
+        """The profiles of earlier runs whose windows end before this one starts, newest first."""
+
+        def usable(day: date) -> bool:
+            run = self.run(day) if day < as_of else None
+            apart = run and (not window or (run["window_end"] or day) < window.start)
+            return bool(apart and self.complete_run(day, ["cohort_profiles"]))
+
+        days = islice(filter(usable, reversed(self.dates())), _RUNS_LOOKED_BACK)
+        return filter(None, (self.read("cohort_profiles", day) for day in days))
+
+    def dimensions(self) -> dict[str, str]:
+        """The column of each dimension that any run has had, as `runs.dimensions` says."""
+        stored = self._of_every_run("dimensions") if "runs" in self.tables() else []
+        return {name: x for text in dict.fromkeys(stored) for name, x in json.loads(text).items()}
 
     def require_known(self, day: date) -> None:
         """Refuse a date that is in a layout that this release does not know."""
@@ -104,19 +124,22 @@ class Lake(ABC):
             return self.reports.write_file(relative_path.removeprefix("reports/"), data)
         return self.folder.write_file(relative_path, data)
 
-    def _run_ids(self, day: date) -> dict[str, set[str]]:
-        return {table: self.distinct(table, day, "run_id") for table in self.tables()}
+    def _hold(self, tables: list[str], day: date, run_id: str) -> bool:
+        return all(run_id in self.distinct(table, day, "run_id") for table in tables)
+
+    def _of_every_run(self, column: str) -> list[Any]:
+        return pa.table(self.scan("runs"))[column].to_pylist()
 
 
 class WritableLake(Lake):
-    def turn(self) -> AbstractContextManager[None]:
-        """Keep other runs from writing."""
-        return self.folder.turn()
+    def write_lock(self) -> AbstractContextManager[None]:
+        """Keep other runs from writing meanwhile."""
+        return self.folder.write_lock()
 
     @property
     def takes_files(self) -> bool:
         return bool(self.reports) or self.folder.reachable
 
     @abstractmethod
-    def publish(self, evaluation: "Evaluation") -> None:
-        """During a turn, replace the evaluation's date in every table, in the order of TABLES."""
+    def publish(self, day: date, tables: Mapping[str, TableRows]) -> None:
+        """Under the write lock, replace a date in every table, in the order of TABLES."""

@@ -1,25 +1,26 @@
 """Result tables and their views in a database of Spark's catalog."""
 
-import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
 from pyspark.sql import SparkSession
 
+from evallib.config import Tuning
+from evallib.engine.progress import log
+from evallib.engine.spark_sql import cause, described, provider_of
 from evallib.errors import ConfigError, EvallibError
-from evallib.inputs.lake_tables import cause, described, provider_of
+from evallib.lake.dialects import SPARK
 from evallib.lake.folder import Folder
 from evallib.lake.spark_tables import SPARK_ERRORS, SparkLake
-from evallib.sql.dialects import SPARK
-from evallib.sql.views import COMPLETE_RUNS, VIEWS, Views
-
-log = logging.getLogger("evallib")
+from evallib.lake.views import COMPLETE_RUNS, VIEWS, Views
 
 
 class CatalogLake(SparkLake):
-    def __init__(self, spark: SparkSession, database: str, format: str | None) -> None:
-        self.spark, self.location = spark, database
+    def __init__(
+        self, spark: SparkSession, database: str, format: str | None, tuning: Tuning
+    ) -> None:
+        self.spark, self.location, self.tuning = spark, database, tuning
         self._forget()
         try:
             self.format = self._settle(format)
@@ -34,13 +35,13 @@ class CatalogLake(SparkLake):
     def folder(self) -> Folder:  # type: ignore[override]
         """Where the database is kept. It is known only once the database exists."""
         place = described(self.spark, f"NAMESPACE {self.location}").get("Location")
-        return Folder(place or "nowhere:/")
+        return Folder(place or "nowhere:/", self.tuning)
 
     def name(self, table: str) -> str:
         return f"{self.location}.{table}"
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
+    def write_lock(self) -> Iterator[None]:
         try:
             if not self.spark.catalog.databaseExists(self.location):
                 self.spark.sql(f"CREATE NAMESPACE IF NOT EXISTS {self.location}")
@@ -48,7 +49,7 @@ class CatalogLake(SparkLake):
             raise EvallibError(
                 f"output.database: cannot create {self.location} ({cause(error)})."
             ) from error
-        with super().turn():
+        with super().write_lock():
             yield
 
     def _exists(self, table: str) -> bool:
@@ -88,9 +89,9 @@ class CatalogLake(SparkLake):
             )
         return own
 
-    def _after_widening(self) -> None:
+    def _update_views(self, dimensions: Iterable[str]) -> None:
         """Replacing a view can drop its grants, so one whose columns are right is left alone."""
-        views = Views(self, SPARK, self.name, f"{self.location}.")
+        views = Views(self, SPARK, self.name, f"{self.location}.", dimensions)
         try:
             for view in map(views.define, views.names):
                 name = self.name(view.name)

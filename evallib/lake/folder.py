@@ -1,4 +1,4 @@
-"""The folder that an output lives in: taking turns in it, and replacing its files whole."""
+"""The folder that an output lives in: locking it, and replacing its files whole."""
 
 import os
 import posixpath
@@ -9,17 +9,18 @@ from functools import cached_property
 
 from pyarrow import fs
 
+from evallib.config import Tuning
+from evallib.engine import hadoop
+from evallib.engine.storage import Unreachable, absolute, locate, scheme_of
 from evallib.errors import EvallibError
-from evallib.lake import hadoop
-from evallib.lake.turns import exclusively
-from evallib.storage import Unreachable, absolute, locate, scheme_of
+from evallib.lake.locks import exclusively
 
 
 class Folder:
-    def __init__(self, location: str) -> None:
-        self.location = location
+    def __init__(self, location: str, tuning: Tuning | None = None) -> None:
+        self.location, self._lease = location, (tuning or Tuning()).lease_seconds
         self.is_local = scheme_of(location) == "file"
-        self._turn_id: str | None = None
+        self._lock_id: str | None = None
 
     @cached_property
     def _located(self) -> tuple[fs.FileSystem, str]:
@@ -41,7 +42,7 @@ class Folder:
 
     @cached_property
     def reachable(self) -> bool:
-        """A platform may let only its catalog touch the place where a database is kept."""
+        """False where a platform lets only its catalog touch the folder of a database."""
         try:
             self.list("_staging")
         except (Unreachable, OSError):
@@ -67,21 +68,21 @@ class Folder:
         return found
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
-        """Be the only writer. Whatever is staged when a turn begins was left by a killed run."""
-        if self._turn_id:
+    def write_lock(self) -> Iterator[None]:
+        """Be the only writer. Whatever is already staged was left by a killed run."""
+        if self._lock_id:
             yield
             return
         try:
-            with exclusively(self.filesystem, self.path("_staging")):
-                self._turn_id = own = uuid.uuid4().hex
+            with exclusively(self.filesystem, self.path("_staging"), self._lease):
+                self._lock_id = own = uuid.uuid4().hex
                 try:
                     self._clear_staging(".staged")
                     yield
                 finally:
-                    self._turn_id = None
+                    self._lock_id = None
                     # Only its own: a run that slept past its lease is no longer alone here.
-                    with suppress(OSError):  # the next turn will try again
+                    with suppress(OSError):  # the next writer will try again
                         self._clear_staging(f".{own}.staged")
         except OSError as error:
             raise EvallibError(
@@ -89,8 +90,8 @@ class Folder:
             ) from error
 
     def stage(self) -> str:
-        """A new path to write to during a turn, where no reader of a table looks."""
-        return self.path(f"_staging/{uuid.uuid4().hex}.{self._turn_id}.staged")
+        """A new path to write to under the lock, where no reader of a table looks."""
+        return self.path(f"_staging/{uuid.uuid4().hex}.{self._lock_id}.staged")
 
     def replace(self, staged: str, relative: str) -> None:
         target = self.path(relative)
@@ -102,7 +103,7 @@ class Folder:
         self.filesystem.move(staged, target)
 
     def write_file(self, relative: str, data: bytes) -> str:
-        with self.turn():
+        with self.write_lock():
             staged = self.stage()
             with self.filesystem.open_output_stream(staged) as file:
                 file.write(data)

@@ -1,10 +1,10 @@
-"""Telling an output's format from what it holds."""
+"""Opening an output for reading, in whichever format it turns out to be."""
 
+from evallib.engine.table_formats import stored_format
 from evallib.errors import ConfigError, EvallibError
 from evallib.lake.base import Lake
 from evallib.lake.folder import Folder
 from evallib.lake.parquet import ParquetLake
-from evallib.storage import stored_format
 from evallib.tables import TABLES
 
 

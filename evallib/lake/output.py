@@ -4,26 +4,23 @@ import os
 from collections.abc import Callable
 from datetime import date
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING
 
+from evallib.config import Config
 from evallib.config.publishing import Output
-from evallib.config.root import Config
+from evallib.engine.session import SparkSession
+from evallib.engine.storage import absolute, scheme_of
 from evallib.errors import ConfigError
 from evallib.lake.base import WritableLake
+from evallib.lake.completeness import FIRST_WRITTEN
 from evallib.lake.folder import Folder
 from evallib.lake.opening import held_format
 from evallib.lake.parquet import ParquetLake
-from evallib.storage import absolute, scheme_of
-from evallib.tables import TABLES
-from evallib.tables.glossary import dimension_columns
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
+from evallib.tables import TABLES, dimension_columns
 
 _OBJECT_STORES = ("s3", "s3a", "gs", "gcs", "oss", "wasb", "wasbs")
 
 
-def open_output(config: Config, session: Callable[[], "SparkSession"]) -> WritableLake:
+def open_output(config: Config, session: Callable[[], SparkSession]) -> WritableLake:
     """Writes nothing. `session` is called only if the output needs Spark or its settings."""
     output = config.output
     if not output:
@@ -34,19 +31,27 @@ def open_output(config: Config, session: Callable[[], "SparkSession"]) -> Writab
         spark = session()
         from evallib.lake.catalog import CatalogLake
 
-        lake = CatalogLake(spark, output.database, output.format)
+        lake = CatalogLake(spark, output.database, output.format, config.tuning)
     else:
         assert output.path
-        lake = _at_path(Folder(output.path), output.format, session)
-    lake.reports = Folder(output.reports) if output.reports else None
+        lake = _at_path(config, Folder(output.path, config.tuning), output.format, session)
+    lake.reports = Folder(output.reports, config.tuning) if output.reports else None
     if lake.reports:
         _require_folder(lake.reports, "output.reports")
     require_own(lake, config)
     return lake
 
 
+def format_at_path(config: Config) -> str | None:
+    """The format that the tables under `output.path` are to have, or else have already."""
+    if not (config.output and config.output.path):
+        return None
+    folder = Folder(config.output.path)
+    return config.output.format or (held_format(folder) if folder.reachable else None)
+
+
 def _at_path(
-    folder: Folder, configured: str | None, session: Callable[[], "SparkSession"]
+    config: Config, folder: Folder, configured: str | None, session: Callable[[], SparkSession]
 ) -> WritableLake:
     if configured == "iceberg" and scheme_of(folder.location) in _OBJECT_STORES:
         raise ConfigError(
@@ -64,7 +69,7 @@ def _at_path(
         spark = session()
         from evallib.lake.spark_tables import SparkLake
 
-        return SparkLake(spark, folder, format)
+        return SparkLake(spark, folder, format, config.tuning)
     if not folder.replaces_in_one_step:
         raise ConfigError(
             f"output.path: from here, a file in {folder.location} cannot be replaced in one step, "
@@ -90,11 +95,11 @@ def _require_format(folder: Folder, format: str) -> None:
 
 
 def require_own(lake: WritableLake, config: Config, as_of: date | None = None) -> None:
-    """Refuse an output that is another's. A run asks again in its turn, when no one can write."""
+    """Refuse an output that is another's. A run asks again once it holds the write lock."""
     if config.output and config.output.path and lake.folder.reachable:
         _require_format(lake.folder, lake.format)
     held = lake.tables()
-    ours = dimension_columns(config.cohort_dimensions).values()
+    ours = dimension_columns(config.cohort_dimensions, {}).values()
     spellings = {column.casefold(): column for column in ours}
     for table in held:
         columns = lake.schema(table).names
@@ -110,7 +115,7 @@ def require_own(lake: WritableLake, config: Config, as_of: date | None = None) -
                 "apart. Give it the earlier name, under dimensions."
             )
     # A first run that was killed leaves cohort_metrics without runs.
-    for table in (table for table in ("runs", "cohort_metrics") if table in held):
+    for table in (table for table in ("runs", FIRST_WRITTEN) if table in held):
         if dates := lake.dates(table):
             for day in {dates[-1], as_of} & set(dates) if table == "runs" else ():
                 assert day
@@ -124,7 +129,7 @@ def require_own(lake: WritableLake, config: Config, as_of: date | None = None) -
 
 
 def _require_apart(config: Config, output: Output) -> None:
-    """Results that landed among the predictions would be read as predictions by the next run."""
+    """Refuse results among the predictions, where the next run would read them as such."""
     written = [(output.reports, ["2000-01-01.html"])]
     written += [(output.path, [table, "as_of_date=2000-01-01", "data.parquet"]) for table in TABLES]
     written += [(output.path, ["reports", "2000-01-01.html"])]

@@ -1,22 +1,19 @@
 """Result tables as plain Parquet: one file per table and date, replaced in one step."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyarrow import fs
 
-from evallib.lake.base import WritableLake
-from evallib.lake.columns import commented, filler
+from evallib.lake.base import Names, WritableLake
 from evallib.tables import TABLES
-
-if TYPE_CHECKING:
-    import pyarrow.compute as pc
-
-    from evallib.evaluation import Evaluation
+from evallib.tables.layout import TableRows
 
 _GROUP_ROWS = 1 << 17
 _DATE = "as_of_date"
@@ -47,14 +44,9 @@ class ParquetLake(WritableLake):
         return [(day, info.size, info.mtime_ns) for day, info in self.files(table).items()]
 
     def read(
-        self,
-        table: str,
-        day: date,
-        columns: Sequence[str] | None = None,
-        filter: "pc.Expression | None" = None,
+        self, table: str, day: date, columns: Names = None, where: pc.Expression | None = None
     ) -> pa.Table | None:
-        import pyarrow.compute as pc
-        import pyarrow.dataset as ds
+        import pyarrow.dataset as ds  # it imports pandas, which `evallib sql` can do without
 
         try:
             # Opened once, so that a file replaced meanwhile is still read whole.
@@ -63,12 +55,11 @@ class ParquetLake(WritableLake):
                     file, partition_expression=pc.field(_DATE) == day
                 )
                 wanted = None if columns is None else list(columns)
-                return fragment.to_table(_dated(fragment.physical_schema), wanted, filter)
+                return fragment.to_table(_dated(fragment.physical_schema), wanted, where)
         except FileNotFoundError:
             return None
 
     def distinct(self, table: str, day: date, column: str) -> set[Any]:
-        """Only for columns that are the same throughout a run, so the first row tells."""
         try:
             with self._open(_file(table, day)) as file:
                 first = next(pq.ParquetFile(file).iter_batches(1, columns=[column]), None)
@@ -89,29 +80,25 @@ class ParquetLake(WritableLake):
             self.folder.path(table),
         )
 
-    def publish(self, evaluation: "Evaluation") -> None:
+    def publish(self, day: date, tables: Mapping[str, TableRows]) -> None:
         """Stage every table, then move them into place with `runs` last."""
-        day, held = evaluation.layout.as_of_date, self.tables()
-        moves: dict[str, str] = {}
+        held, moves = self.tables(), {}
         for table in TABLES:
             before = self._schemas(table) if table in held else []
-            if table in evaluation.table_names:
-                # The folder's name gives the date; pandas refuses a file that holds it too.
-                parts: Iterable[pa.Table] = (p.drop_columns(_DATE) for p in evaluation.parts(table))
-            elif before and day in self.files(table):
-                parts = [before[0].empty_table()]
-            else:
+            if not (table in tables or (before and day in self.files(table))):
                 continue
-            moves[_file(table, day)] = staged = self.folder.stage()
-            schema = self._write(staged, parts, before)
+            # The folder's name gives the date, and pandas refuses a file that holds it too.
+            own = [tables[table].schema.remove(1)] if table in tables else []
+            parts = (x.drop_columns(_DATE) for x in tables[table].parts()) if own else ()
+            schema = pa.unify_schemas([*own, *before])  # a table never loses a column
+            moves[_file(table, day)] = self._write(schema, parts)
             if any(len(schema) > len(earlier) for earlier in before):
-                moves[f"{table}/{_ALL_COLUMNS}"] = staged = self.folder.stage()
-                self._write(staged, [schema.empty_table()], [])
+                moves[f"{table}/{_ALL_COLUMNS}"] = self._write(schema, ())
         for target, staged in moves.items():
             self.folder.replace(staged, target)
 
     def _schemas(self, table: str) -> list[pa.Schema]:
-        """Every date has the same columns, until a run with more leaves the list of them all."""
+        """Schemas that together have all of a table's columns."""
 
         def of(relative: str) -> pa.Schema:
             with self._open(relative) as file:
@@ -120,32 +107,30 @@ class ParquetLake(WritableLake):
         try:
             return [of(f"{table}/{_ALL_COLUMNS}")]
         except FileNotFoundError:
-            dates = self.dates(table)  # both ends, in case that run was killed before its list
+            # No run has added a column, unless one was killed before it could list them all.
+            dates = self.dates(table)
             return [of(_file(table, day)) for day in sorted({dates[0], dates[-1]}, reverse=True)]
 
     def _open(self, relative: str) -> pa.NativeFile:
         return self.folder.filesystem.open_input_file(self.folder.path(relative))
 
-    def _write(self, path: str, parts: Iterable[pa.Table], before: list[pa.Schema]) -> pa.Schema:
-        rest = iter(parts)
-        held = [next(rest)]
-        schema = commented(pa.unify_schemas([held[0].schema, *before]))
+    def _of_every_run(self, column: str) -> list[Any]:
+        with ThreadPoolExecutor(16) as pool:
+            found = pool.map(lambda day: self.distinct("runs", day, column), self.dates())
+        return [value for values in found for value in values]
+
+    def _write(self, schema: pa.Schema, parts: Iterable[pa.Table]) -> str:
+        """Stage a file, and return its path. Columns that the parts lack are NULL."""
+        path, held = self.folder.stage(), [schema.empty_table()]
         texts = [field.name for field in schema if field.type == pa.string()]
         with pq.ParquetWriter(path, schema, self.folder.filesystem, use_dictionary=texts) as writer:
-            for part in rest:
+            for part in parts:
                 if sum(map(len, held)) >= _GROUP_ROWS:
-                    writer.write_table(_widened(held, schema))
-                    held = []
+                    writer.write_table(pa.concat_tables(held, promote_options="default"))
+                    held = held[:1]
                 held.append(part)
-            writer.write_table(_widened(held, schema))
-        return schema
-
-
-def _widened(parts: list[pa.Table], schema: pa.Schema) -> pa.Table:
-    rows = pa.concat_tables(parts)
-    for field in list(schema)[rows.num_columns :]:
-        rows = rows.append_column(field, pa.repeat(pa.scalar(filler(field), field.type), len(rows)))
-    return rows
+            writer.write_table(pa.concat_tables(held, promote_options="default"))
+        return path
 
 
 def _file(table: str, day: date) -> str:

@@ -1,7 +1,7 @@
 """Reading a Delta or Iceberg output without Spark, through `deltalake` and `pyiceberg`."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from datetime import date
 from functools import cache
 from importlib import import_module
@@ -10,10 +10,11 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallib.lake.base import Lake
-from evallib.lake.columns import plain
+from evallib.engine.storage import s3_options, scheme_of
+from evallib.engine.table_formats import iceberg_versions
+from evallib.lake.base import Lake, Names, plain
+from evallib.lake.dialects import DUCKDB
 from evallib.lake.folder import Folder
-from evallib.storage import iceberg_versions, s3_options, scheme_of
 from evallib.tables import TABLES
 
 _DELTA_OPTIONS = {
@@ -41,7 +42,7 @@ class _Reader(Lake):
 
     @abstractmethod
     def _batches(
-        self, table: str, day: date | None = None, columns: Sequence[str] | None = None
+        self, table: str, day: date | None = None, columns: Names = None
     ) -> pa.RecordBatchReader: ...
 
     def tables(self) -> list[str]:
@@ -53,18 +54,14 @@ class _Reader(Lake):
         return sorted(days.unique().to_pylist())
 
     def read(
-        self,
-        table: str,
-        day: date,
-        columns: Sequence[str] | None = None,
-        filter: pc.Expression | None = None,
+        self, table: str, day: date, columns: Names = None, where: pc.Expression | None = None
     ) -> pa.Table | None:
         if self._table(table) is None:
             return None
-        stream = self._batches(table, day, columns if filter is None else None)
+        stream = self._batches(table, day, columns if where is None else None)
         schema = pa.schema(field.with_type(plain(field.type)) for field in stream.schema)
         parts = (pa.Table.from_batches([batch]).cast(schema) for batch in stream)
-        kept = (part if filter is None else part.filter(filter) for part in parts)
+        kept = (part if where is None else part.filter(where) for part in parts)
         rows = pa.concat_tables([schema.empty_table(), *kept])
         return rows if columns is None else rows.select(list(columns))
 
@@ -73,7 +70,7 @@ class _Reader(Lake):
 
 
 class _Stream:
-    """Starts from the top whenever it is read, and holds one batch at a time."""
+    """An Arrow stream that starts afresh whenever it is read, and holds one batch at a time."""
 
     def __init__(self, schema: pa.Schema, start: Callable[[], pa.RecordBatchReader]) -> None:
         self._schema, self._start = schema, start
@@ -109,19 +106,15 @@ class DeltaReader(_Reader):
             _DELTA_OPTIONS[key]: value for key, value in given.items() if key in _DELTA_OPTIONS
         }
         if endpoint := given.get("endpoint_override"):
-            endpoint = (
-                endpoint if "://" in endpoint else f"{given.get('scheme', 'https')}://{endpoint}"
-            )
-            options |= {"AWS_ENDPOINT_URL": endpoint, "AWS_ALLOW_HTTP": "true"}
+            scheme = "" if "://" in endpoint else f"{given.get('scheme', 'https')}://"
+            options |= {"AWS_ENDPOINT_URL": scheme + endpoint, "AWS_ALLOW_HTTP": "true"}
         return options
 
     def _batches(
-        self, table: str, day: date | None = None, columns: Sequence[str] | None = None
+        self, table: str, day: date | None = None, columns: Names = None
     ) -> pa.RecordBatchReader:
         # Of deltalake's ways to read, this is the one that follows column mapping.
         from deltalake import QueryBuilder
-
-        from evallib.sql.dialects import DUCKDB
 
         listed = "*" if columns is None else ", ".join(map(DUCKDB.name, columns))
         query = f"SELECT {listed} FROM t" + (f" WHERE as_of_date = DATE '{day}'" if day else "")
@@ -146,7 +139,7 @@ class IcebergReader(_Reader):
         return StaticTable.from_metadata(self.folder.address(f"{table}/metadata/{newest}"))
 
     def _batches(
-        self, table: str, day: date | None = None, columns: Sequence[str] | None = None
+        self, table: str, day: date | None = None, columns: Names = None
     ) -> pa.RecordBatchReader:
         scan = self._table(table).scan(
             f"as_of_date = '{day}'" if day else "true", tuple(columns or ["*"])

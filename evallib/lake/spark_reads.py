@@ -10,19 +10,17 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import to_arrow_schema
 
-from evallib.lake.columns import plain
-
-KEPT_ROWS = 200_000
+from evallib.lake.base import plain
 
 
 class Reads:
-    """A report reads dozens of slices, and a query costs much the same whatever its size.
+    """A cache for the report, which reads dozens of slices that would each cost a Spark query.
 
-    So a small table is fetched whole and kept, and of a larger one, a small date.
+    A small table is fetched whole and kept. Of a larger one, a small date is.
     """
 
-    def __init__(self, frame: Callable[[str, date | None], DataFrame]) -> None:
-        self._frame = frame
+    def __init__(self, frame: Callable[[str, date | None], DataFrame], most_rows: int) -> None:
+        self._frame, self._most_rows = frame, most_rows
         self._kept: dict[tuple[str, date | None], pa.Table] = {}
 
     def keep(self, table: str, day: date, rows: pa.Table) -> None:
@@ -40,9 +38,9 @@ class Reads:
         sizes = {} if table == "runs" or (table, day) in self._kept else self._sizes(table)
         if (table, day) in self._kept:
             rows = self._kept[table, day]
-        elif table == "runs" or (day in sizes and sum(sizes.values()) <= KEPT_ROWS):
+        elif table == "runs" or (day in sizes and sum(sizes.values()) <= self._most_rows):
             rows = self.whole(table).filter(pc.field("as_of_date") == day)
-        elif day in sizes and sizes[day] <= KEPT_ROWS:
+        elif day in sizes and sizes[day] <= self._most_rows:
             rows = self.whole(table, day)
         else:
             frame = self._frame(table, day)

@@ -1,36 +1,31 @@
 """Result tables in Delta or Iceberg, read and written by Spark: one transaction a table."""
 
-import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from datetime import date
 from functools import reduce
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import AnalysisException, PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
-from pyspark.sql.types import StructField
+from pyspark.sql.pandas.types import from_arrow_type
 
+from evallib.config import Tuning
+from evallib.engine.spark_sql import cause
 from evallib.errors import ConfigError, EvallibError
-from evallib.inputs.lake_tables import cause
-from evallib.lake.base import WritableLake
-from evallib.lake.columns import comment, filler
+from evallib.lake.base import Names, WritableLake
+from evallib.lake.dialects import SPARK
 from evallib.lake.folder import Folder
-from evallib.lake.spark_reads import KEPT_ROWS, Reads, arrow_schema
-from evallib.sql.dialects import SPARK
+from evallib.lake.spark_reads import Reads, arrow_schema
 from evallib.tables import TABLES
-
-if TYPE_CHECKING:
-    import pyarrow.compute as pc
-
-    from evallib.evaluation import Evaluation
+from evallib.tables.layout import TableRows
 
 SPARK_ERRORS = (PySparkException, Py4JJavaError)
-_FILE_ROWS = 500_000
 _NEEDS_MAPPING = set(" ,;{}()\n\t=")
 """Delta takes these in a column's name only with column mapping, which older readers lack."""
 _MAPPING = (
@@ -42,9 +37,9 @@ _MAPPING = (
 class SparkLake(WritableLake):
     """The tables under a path."""
 
-    def __init__(self, spark: SparkSession, folder: Folder, format: str) -> None:
+    def __init__(self, spark: SparkSession, folder: Folder, format: str, tuning: Tuning) -> None:
         super().__init__(folder)
-        self.spark, self.format = spark, format
+        self.spark, self.format, self.tuning = spark, format, tuning
         self._forget()
         self._require_jars()
         for statement in SPARK.preamble(self):
@@ -67,28 +62,21 @@ class SparkLake(WritableLake):
         return sorted(row[0] for row in self._on(table).select("as_of_date").distinct().collect())
 
     def read(
-        self,
-        table: str,
-        day: date,
-        columns: Sequence[str] | None = None,
-        filter: "pc.Expression | None" = None,
+        self, table: str, day: date, columns: Names = None, where: pc.Expression | None = None
     ) -> pa.Table | None:
         if not (self._has(table) and self._has("runs")):
             return None
-        return self._reads.read(table, day, columns, filter)
+        return self._reads.read(table, day, columns, where)
 
     def distinct(self, table: str, day: date, column: str) -> set[Any]:
         if table == "runs":
             return super().distinct(table, day, column)
         return {row[0] for row in self._on(table, day).select(column).distinct().collect()}
 
-    def complete_run(self, day: date) -> dict[str, Any] | None:
-        return self.run(day) if day in self._written else super().complete_run(day)
-
     @contextmanager
-    def turn(self) -> Iterator[None]:
+    def write_lock(self) -> Iterator[None]:
         try:
-            with self.folder.turn() if self.folder.reachable else nullcontext():
+            with self.folder.write_lock() if self.folder.reachable else nullcontext():
                 self._forget()
                 yield
         except SPARK_ERRORS as error:
@@ -98,32 +86,28 @@ class SparkLake(WritableLake):
         finally:
             self._forget()
 
-    def publish(self, evaluation: "Evaluation") -> None:
-        day, held = evaluation.layout.as_of_date, self.tables()
-        frames = {table: evaluation.frame(table) for table in evaluation.table_names}
-        # Before any rows change: a table that cannot be made or widened then spoils no date.
-        for table, frame in frames.items():
-            (self._widen if table in held else self._create)(table, frame.schema.fields)
-        self._after_widening()
-        run = evaluation.arrow("runs")
-        rows = json.loads(run["table_rows"][0].as_py())
-        for table in self.tables():
-            if table in frames:
-                self._replace(table, day, frames[table], rows.get(table, 0))
-            elif not self._on(table, day).isEmpty():
-                self.spark.sql(f"DELETE FROM {self.name(table)} WHERE as_of_date = DATE '{day}'")
-        if not self.folder.reachable:  # so there were no turns
+    def publish(self, day: date, tables: Mapping[str, TableRows]) -> None:
+        # Before any rows change, so that a table which cannot be made or widened spoils no date.
+        for name, rows in tables.items():
+            (self._widen if self._has(name) else self._create)(name, rows.schema)
+        self._update_views(tables["runs"].layout.dimensions.values())
+        for name in self.tables():
+            if name in tables:
+                self._replace(name, day, tables[name])
+            elif not self._on(name, day).isEmpty():
+                self.spark.sql(f"DELETE FROM {self.name(name)} WHERE as_of_date = DATE '{day}'")
+        if not self.folder.reachable:  # so there was no lock
             self._forget()
             if not self.complete_run(day):
                 raise EvallibError(f"output: another run wrote {day} meanwhile. Run it again.")
             return
         self._written.add(day)
-        for table in TABLES:
-            if rows.get(table, 0) <= KEPT_ROWS and table in frames:
-                self._reads.keep(table, day, evaluation.arrow(table))
+        for name, rows in tables.items():
+            if name == "runs" or rows.count <= self.tuning.cached_rows:
+                self._reads.keep(name, day, rows.arrow())
 
     def _require_jars(self) -> None:
-        """Before the count. Loading nothing always fails, but in its own way without the jars."""
+        """Loading no path always fails, but with an error of its own when the jars are missing."""
         try:
             _ = self.spark.read.format(self.format).load().schema
         except SPARK_ERRORS as error:
@@ -134,8 +118,8 @@ class SparkLake(WritableLake):
                 ) from error
 
     def _forget(self) -> None:
-        """What is remembered of the tables holds for no longer than a turn, or the time between."""
-        self._reads = Reads(self._on)
+        """Drop what is cached of the tables. That is done whenever the lock is taken or freed."""
+        self._reads = Reads(self._on, self.tuning.cached_rows)
         self._written: set[date] = set()
         self._present: dict[str, bool] = {}
 
@@ -144,7 +128,7 @@ class SparkLake(WritableLake):
             self._present[table] = self._exists(table)
         return self._present[table]
 
-    def _after_widening(self) -> None:
+    def _update_views(self, dimensions: Iterable[str]) -> None:
         """A path has no place for views."""
 
     def _exists(self, table: str) -> bool:
@@ -159,25 +143,28 @@ class SparkLake(WritableLake):
         frame = self.spark.table(self.name(table))
         return frame.where(f"as_of_date = DATE '{day}'") if day else frame
 
-    def _run_ids(self, day: date) -> dict[str, set[str]]:
-        held: dict[str, set[str]] = {table: set() for table in self.tables()}
-        each = (self._on(table, day).select(F.lit(table), "run_id") for table in held)
-        for table, run_id in reduce(lambda a, b: a.union(b), each).distinct().collect():
-            held[table].add(run_id)
-        return held
+    def _hold(self, tables: list[str], day: date, run_id: str) -> bool:
+        if day in self._written or not all(map(self._has, tables)):
+            return day in self._written
+        each = (self._on(table, day).select(F.lit(table), "run_id") for table in tables)
+        held = reduce(lambda a, b: a.union(b), each).distinct().collect()
+        return {(table, run_id) for table in tables} <= set(map(tuple, held))
 
-    def _create(self, table: str, fields: list[StructField]) -> None:
+    def _of_every_run(self, column: str) -> list[Any]:
+        return self._reads.whole("runs")[column].to_pylist()
+
+    def _create(self, table: str, fields: Iterable[pa.Field]) -> None:
         # A date is one partition, which Iceberg would otherwise shuffle to a single task.
         properties = "'write.distribution-mode' = 'none'" if self.format == "iceberg" else ""
         properties = _MAPPING if self._needs_mapping(fields) else properties
         self.spark.sql(
-            f"CREATE TABLE IF NOT EXISTS {self.name(table)} ({_declared(fields)}) "
-            f"USING {self.format} PARTITIONED BY (as_of_date) COMMENT {SPARK.text(TABLES[table])}"
+            f"CREATE TABLE IF NOT EXISTS {self.name(table)} ({_declared(fields)}) USING "
+            f"{self.format} PARTITIONED BY (as_of_date) COMMENT {SPARK.text(TABLES[table].summary)}"
             + (f" TBLPROPERTIES ({properties})" if properties else "")
         )
         self._present[table] = True
 
-    def _widen(self, table: str, fields: list[StructField]) -> None:
+    def _widen(self, table: str, fields: Iterable[pa.Field]) -> None:
         name = self.name(table)
         held = self.spark.table(name).columns
         if new := [field for field in fields if field.name not in held]:
@@ -185,23 +172,25 @@ class SparkLake(WritableLake):
                 self.spark.sql(f"ALTER TABLE {name} SET TBLPROPERTIES ({_MAPPING})")
             self.spark.sql(f"ALTER TABLE {name} ADD COLUMNS ({_declared(new)})")
 
-    def _needs_mapping(self, fields: list[StructField]) -> bool:
+    def _needs_mapping(self, fields: Iterable[pa.Field]) -> bool:
         return self.format == "delta" and any(_NEEDS_MAPPING & set(f.name) for f in fields)
 
-    def _replace(self, table: str, day: date, frame: DataFrame, rows: int) -> None:
-        given, target = set(frame.columns), self._on(table)
+    def _replace(self, table: str, day: date, rows: TableRows) -> None:
+        frame = rows.frame(self.spark)
         columns = [
-            F.col(SPARK.name(field.name))
-            if field.name in given
-            else F.lit(filler(field)).cast(kind.dataType).alias(field.name)
-            for field, kind in zip(arrow_schema(target), target.schema, strict=True)
+            F.col(SPARK.name(x.name))
+            if x.name in rows.schema.names
+            else F.lit(None).cast(x.dataType).alias(x.name)
+            for x in self._on(table).schema
         ]
-        writer = frame.select(*columns).coalesce(1 + rows // _FILE_ROWS).writeTo(self.name(table))
+        files = 1 + rows.count // self.tuning.file_rows
+        writer = frame.select(*columns).coalesce(files).writeTo(self.name(table))
         writer.overwrite(F.expr(f"as_of_date = DATE '{day}'"))
 
 
-def _declared(fields: list[StructField]) -> str:
+def _declared(fields: Iterable[pa.Field]) -> str:
     return ", ".join(
-        f"{SPARK.name(f.name)} {f.dataType.simpleString()} COMMENT {SPARK.text(comment(f.name))}"
-        for f in fields
+        f"{SPARK.name(x.name)} {from_arrow_type(x.type).simpleString()} "
+        f"COMMENT {SPARK.text(x.metadata[b'comment'].decode())}"
+        for x in fields
     )

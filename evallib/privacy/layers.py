@@ -7,9 +7,9 @@ from itertools import combinations
 
 import numpy as np
 
-from evallib.counting.entries import Entries
 from evallib.privacy.needs import Need, any_unmet
 from evallib.stats.arrays import Array, find
+from evallib.stats.keys import Keys
 
 Dimensions = frozenset[str]
 
@@ -18,14 +18,14 @@ Dimensions = frozenset[str]
 class Layer:
     """The cohorts of one set of dimensions, in whatever order the config lists those."""
 
-    cohorts: Entries
+    cohorts: Keys
     needs: list[Need]
     margins: list["Layer"] = field(default_factory=list)
     """The finest of the layers that this one adds up to."""
     _places: dict[Dimensions, Array] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.dimensions = frozenset(self.cohorts.keys)
+        self.dimensions = frozenset(self.cohorts.level)
         self.hidden = any_unmet(self.needs)
         # Hidden cohorts that a reader knows only as a sum share a number here.
         self.pools = np.arange(len(self))
@@ -35,7 +35,7 @@ class Layer:
 
     @cached_property
     def ids(self) -> Array:
-        return self.cohorts.ids(sorted(self.dimensions))
+        return self.cohorts.only(sorted(self.dimensions)).ids()
 
     @cached_property
     def price(self) -> Array:
@@ -44,9 +44,9 @@ class Layer:
         size = sum(need.among for need in self.needs)
         return lacks * (np.max(size) + 1) + size
 
-    def place(self, cohorts: Entries) -> Array:
+    def place(self, cohorts: Keys) -> Array:
         """The cohort of this layer that holds each of some finer ones."""
-        return find(self.ids, cohorts.ids(sorted(self.dimensions)))
+        return find(self.ids, cohorts.only(sorted(self.dimensions)).ids())
 
     def within(self, coarser: "Layer") -> Array:
         if coarser.dimensions not in self._places:
@@ -54,10 +54,8 @@ class Layer:
         return self._places[coarser.dimensions]
 
     def summed_to(self, dimensions: Dimensions) -> "Layer":
-        names = sorted(dimensions)
-        examples, pool = self.cohorts.combinations(names)
-        needs = [need.pooled(pool) for need in self.needs]
-        return Layer(self.cohorts.keyed_by(names).take(examples), needs)
+        cohorts, pool = self.cohorts.only(sorted(dimensions)).distinct()
+        return Layer(cohorts, [need.pooled(pool) for need in self.needs])
 
 
 def arrange(listed: Sequence[Layer], subtotals: Iterable[Dimensions]) -> dict[Dimensions, Layer]:

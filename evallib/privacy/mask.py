@@ -5,15 +5,15 @@ from itertools import combinations
 
 import numpy as np
 
-from evallib.counting.entries import Entries
 from evallib.privacy.layers import Dimensions, Layer, arrange
 from evallib.privacy.lines import cover_lines
 from evallib.privacy.needs import Need
 from evallib.stats.arrays import Array
+from evallib.stats.keys import Keys
 
 
 def hidden_cohorts(
-    levels: Sequence[Entries], needs: list[Need], subtotals: Iterable[Dimensions] = ()
+    levels: Sequence[Keys], needs: list[Need], subtotals: Iterable[Dimensions] = ()
 ) -> Array:
     """Mark cohorts to hide, in the order of `levels` and `needs`.
 

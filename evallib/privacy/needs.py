@@ -7,7 +7,7 @@ import numpy as np
 
 from evallib.config.publishing import Privacy
 from evallib.stats.arrays import Array
-from evallib.stats.counts import CELLS, CLASSES, Counts
+from evallib.stats.counts import CONFUSION, UNLABELLED, Cells
 
 
 @dataclass(frozen=True)
@@ -35,18 +35,17 @@ class Need:
         return Need(rows, self.least, among, self.may_be_zero)
 
 
-def needs_of(privacy: Privacy, models: Iterable[Counts]) -> list[Need]:
+def needs_of(privacy: Privacy, models: Iterable[Cells]) -> list[Need]:
     """Models share their labels, so one model's needs bind them all."""
     needs: list[Need] = []
     for c in models:
-        scored = c.total(list(CELLS), "_rows")
-        cells = [cell for cell, (kind, _) in CELLS.items() if (kind in CLASSES) == c.n.any()]
-        in_cells = c.total(cells, "_rows")
+        scored, cells = c.n_scored, CONFUSION if c.n.any() else UNLABELLED
+        in_cells = c.total(*cells).rows
         for need in [
             Need(c.n, privacy.min_cohort, c.n),
             Need(scored, privacy.min_cohort, scored),
-            Need(c.total(CLASSES["negatives"], "_rows"), 1, c.n),
-            *(Need(c.total([x], "_rows"), privacy.min_cell or 1, in_cells, True) for x in cells),
+            Need(c.negatives.rows, 1, c.n),
+            *(Need(c.total(x).rows, privacy.min_cell or 1, in_cells, True) for x in cells),
         ]:
             if not any(_alike(need, other) for other in needs):
                 needs.append(need)

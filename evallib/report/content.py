@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow.compute as pc
 
 from evallib.config.models import Model
-from evallib.inputs.ledger import REASONS
 from evallib.report import differences
 from evallib.report.criteria import criteria, tally
 from evallib.report.curves import Curves, curves_by_model
@@ -18,12 +17,13 @@ from evallib.report.gates import gate_rows
 from evallib.report.judgements import STATES, judge
 from evallib.report.listing import Listing, choose_listed
 from evallib.report.past import Past
+from evallib.report.results import OVERALL, Row
 from evallib.report.scope import Scope
-from evallib.report.source import OVERALL, Row
-from evallib.report.wording import Wording, number
-from evallib.tables.judged import rule_of
-from evallib.tables.metrics import CONFUSION
-from evallib.tables.references import strata_of
+from evallib.report.wording import Wording
+from evallib.stats.audit import REASONS
+from evallib.stats.catalogue import CATALOGUE, COMPARABLE, Proportion
+from evallib.stats.counts import CONFUSION
+from evallib.tables.formats import FORMULA_START, number
 
 _FOLLOWED = 5
 _SCRIPTS_SAY = ("chart.", "table.", "metric.", "question.", "state.", "reason.", "page.overall")
@@ -102,20 +102,14 @@ class Content:
         return " › ".join(self.scope.values(at)) or self.say("page.overall")
 
     def for_scripts(self) -> dict[str, Any]:
-        scope, rule = self.scope, rule_of(self.config)
-        levels = [
-            {
-                "dimensions": level,
-                "strata": strata_of(self.config, level),
-            }
-            for level in scope.levels
-        ]
+        scope, fairness = self.scope, self.config.fairness
+        levels = [{"dimensions": x, "strata": fairness.strata_of(x)} for x in scope.levels]
         models = []
         for model in self.models:
             figures = dict(self.listing.models[model.name])
             figures["metrics"] = [
                 columns
-                | {"name": name, "better": rule.better_side(name)}
+                | {"name": name, "better": fairness.rule.better_side(name)}
                 | {"tallies": self._tallies[model.name, name]}
                 for name, columns in figures["metrics"].items()
             ]
@@ -130,12 +124,22 @@ class Content:
             "phrases": {k: x for k, x in self.say.phrases.items() if k.startswith(_SCRIPTS_SAY)},
             "terms": self.say.terms,
             "states": STATES,
+            "catalogue": {name: _entry(name) for name in COMPARABLE},
+            "formulaStart": FORMULA_START,
             "weighted": self.config.sampling,
             "date": str(scope.run.day),
             "levels": levels,
             "cohorts": self.listing.cohorts(),
             "models": models,
         }
+
+
+def _entry(name: str) -> Row:
+    """A metric's entry for the scripts. `base` has the figures that add up to its denominator."""
+    metric, formula = CATALOGUE[name], CATALOGUE[name].judged.formula
+    cells = [*formula.hits, *formula.misses] if isinstance(formula, Proportion) else []
+    base = cells if set(cells) <= set(CONFUSION) else ["n_scored"]
+    return {"format": metric.format, "range": metric.range, "test": metric.test, "base": base}
 
 
 def _step(row: Row) -> Row:

@@ -6,10 +6,10 @@ from math import inf
 import numpy as np
 
 from evallib.privacy.steps import Cut, Cuts
+from evallib.report.results import Row
 from evallib.report.scope import Scope
-from evallib.report.source import Row
+from evallib.stats.counts import CONFUSION
 from evallib.stats.rates import wilson
-from evallib.tables.metrics import CONFUSION
 
 _POINT = ["model", "threshold", *CONFUSION]
 _BAND = ["model", "band_lo", "band_hi", "n", "n_positive", "expected_rate"]

@@ -6,16 +6,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallib.coded import Coded
 from evallib.report.judgements import state_codes
 from evallib.report.past import Past
+from evallib.report.results import Row
 from evallib.report.scope import Scope
-from evallib.report.source import Row
 from evallib.stats.arrays import Array
+from evallib.stats.categorical import Categorical
 from evallib.stats.verdicts import VERDICTS, WORSE
+from evallib.tables.verdicts import FINDINGS, gravest_first
 
 MOST_LISTED = 12
-_REAL = ["worse", "differs", "better"]
+_REAL = [*FINDINGS, "better"]
 _SHARED = ["model", "metric", "verdict", "excess", "value", "n"]
 _PAIRED = ["baseline_value", "difference", "difference_lo", "difference_hi", "gained", "lost"]
 _CHANGED = ["previous_value", "volume_ratio", "prevalence_shift", "score_shift"]
@@ -37,7 +38,7 @@ class Differences:
 
 
 def model_differences(scope: Scope, model: str) -> dict[str, Differences]:
-    """By baseline."""
+    """How a model differs from each of its baselines."""
     found, privacy = {}, scope.config.privacy
     for baseline in (first for first, candidate in scope.config.compare if candidate == model):
         where = (pc.field("baseline") == baseline) & (pc.field("n") >= privacy.min_cohort)
@@ -88,20 +89,15 @@ def _select(scope: Scope, rows: pa.Table) -> Differences:
     at, verdict = rows["at"].to_numpy(), state_codes(rows["verdict"])
     is_whole = at == scope.subject
     # Classes mostly retell their school's story, but whoever does worse is worth naming once.
-    story = Coded.of(rows["metric"]).codes.astype(np.int64) * len(VERDICTS) + verdict
+    story = Categorical.of(rows["metric"]).codes.astype(np.int64) * len(VERDICTS) + verdict
     story *= len(scope) + 1
     told = (story + at)[~(is_whole & (verdict == WORSE))]
     news = ~is_whole & ~np.isin(story + scope.parents[at], told)
-    order = np.lexsort(
-        (
-            -np.abs(rows["excess"].fill_null(0).to_numpy()),
-            ~pc.is_in(rows["metric"], pa.array(["recall", "fnr"])).to_numpy(),
-            verdict,
-        )
-    )
     metrics = ["recall", *scope.config.fairness.metrics, *rows["metric"].unique().to_pylist()]
     whole = sorted(rows.filter(is_whole).to_pylist(), key=lambda row: metrics.index(row["metric"]))
-    cohorts = rows.take(order[news[order]][:MOST_LISTED]).to_pylist()
+    cohorts = gravest_first(rows.filter(news), scope.config.fairness.flag_is)[
+        :MOST_LISTED
+    ].to_pylist()
     return Differences(whole, cohorts, len(rows) - len(whole) - len(cohorts))
 
 

@@ -3,16 +3,18 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
-from evallib.report.judgements import Judged
+from evallib.report.judgements import STATES, Judged
 from evallib.report.listing import Listing
 from evallib.report.scope import Scope
-from evallib.report.wording import Wording, people, rate, spoken
-from evallib.tables.references import strata_of
+from evallib.report.wording import Wording, spoken
+from evallib.stats.catalogue import CATALOGUE
+from evallib.tables.formats import people, rate
+from evallib.tables.verdicts import OTHER_HARM, gravest_first, harm_ranks
 
 MOST_FINDINGS = 20
-_HARMS = {"recall": "misses", "fnr": "misses", "fpr": "alarms", "specificity": "alarms"}
-_CELLS = {"misses": ("fn", "tp"), "alarms": ("fp", "tn")}
+_CELLS = {"misses": ("fn", "tp"), "false_alarms": ("fp", "tn")}
 
 
 @dataclass(frozen=True)
@@ -22,25 +24,24 @@ class Finding:
 
 
 def rank_findings(scope: Scope, judged: Judged, model: str) -> tuple[list[Finding], int]:
-    """The gravest findings, and how many there are. Misses lead, unless a flag is a burden."""
-    harms = ["misses", "alarms"][:: -1 if scope.config.fairness.flag_is == "burden" else 1]
-    metrics = scope.metrics(model)
-    told = {harm: np.zeros(len(scope), dtype=bool) for harm in [*harms, "other"]}
-    findings = []
-    for harm, already in told.items():
-        if harm == "other":  # other rates mostly retell a cohort's misses or false alarms
-            already |= told["misses"] | told["alarms"]
-        found = []
-        for metric in (x for x in metrics if _HARMS.get(x, "other") == harm):
-            adverse = np.flatnonzero(judged[model, metric].adverse & ~already)
-            already[adverse] = True
-            excess = np.abs(np.nan_to_num(judged[model, metric].excess[adverse]))
-            worst = np.argsort(-excess, kind="stable")[:MOST_FINDINGS]
-            found += [(excess[i], Finding(int(adverse[i]), metric)) for i in worst]
-        findings += [finding for _, finding in sorted(found, key=lambda pair: -pair[0])]
-    either = told["misses"] | told["alarms"]
-    total = told["misses"].sum() + told["alarms"].sum() + (told["other"] & ~either).sum()
-    return findings[:MOST_FINDINGS], int(total)
+    """The gravest findings, and how many there are. A cohort has one for each kind of harm."""
+    flag_is = scope.config.fairness.flag_is
+    ranks, parts = harm_ranks(flag_is), []
+    told = np.zeros((OTHER_HARM + 1, len(scope)), dtype=bool)
+    for metric in sorted(scope.metrics(model), key=ranks.__getitem__):
+        found, rank = judged[model, metric], ranks[metric]
+        # Other rates mostly retell a cohort's misses or false alarms.
+        at = np.flatnonzero(
+            found.adverse & ~(told.any(axis=0) if rank == OTHER_HARM else told[rank])
+        )
+        told[rank, at] = True
+        columns = {"at": at, "verdict": pa.array(STATES).take(found.state[at])}
+        columns |= {"metric": pa.repeat(metric, len(at)), "excess": np.nan_to_num(found.excess[at])}
+        parts.append(pa.table(columns))
+    rows = (
+        gravest_first(pa.concat_tables(parts), flag_is)[:MOST_FINDINGS].to_pylist() if parts else []
+    )
+    return [Finding(row["at"], row["metric"]) for row in rows], sum(map(len, parts))
 
 
 def sentence(say: Wording, listing: Listing, model: str, finding: Finding) -> str:
@@ -51,17 +52,17 @@ def sentence(say: Wording, listing: Listing, model: str, finding: Finding) -> st
 
     if against["codes"][at] < 0:
         whose = say("finding.reference")
-    elif scope.config.fairness.reference.get(level[-1], "rest") != "rest":
+    elif scope.config.fairness.reference_of(level) != "rest":
         whose = say("finding.named", name=against["values"][against["codes"][at]])
     elif len(level) > 1:
         whose = say("finding.rest_of", name=" › ".join(scope.values(finding.at)[:-1]))
     else:
         whose = say("finding.rest")
-    if (strata := strata_of(scope.config, level)) and metric != "auc":
+    if (strata := scope.config.fairness.strata_of(level)) and CATALOGUE[metric].test == "fisher":
         whose = say("finding.adjusted", whose=whose, strata=spoken(strata, ", "))
 
-    known = compared["reference"][at] is not None
-    if metric not in _HARMS:
+    known, harm = compared["reference"][at] is not None, str(CATALOGUE[metric].harm)
+    if harm not in _CELLS:
         return say(
             "finding.other" if known else "finding.other_unstated",
             metric=say(f"metric.{metric}"),
@@ -69,7 +70,7 @@ def sentence(say: Wording, listing: Listing, model: str, finding: Finding) -> st
             reference=rate(compared["reference"][at], metric),
             whose=whose,
         )
-    errors, others = (own[cell][at] for cell in _CELLS[_HARMS[metric]])
-    fact = say(f"finding.{_HARMS[metric]}", errors=people(errors), of=people(errors + others))
+    errors, others = (own[cell][at] for cell in _CELLS[harm])
+    fact = say(f"finding.{harm}", errors=people(errors), of=people(errors + others))
     ending = "finding.excess" if known else "finding.excess_unstated"
     return say(ending, fact=fact, excess=people(compared["excess"][at]), whose=whose)

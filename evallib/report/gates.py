@@ -1,23 +1,19 @@
-"""How the gates fared. `runs` quotes any cohort's figures, so breaches are found anew here."""
+"""How the gates fared. `runs` may quote hidden cohorts, so breaches are found anew here."""
 
 import json
 
 import numpy as np
 import pyarrow.compute as pc
 
-from evallib.config.judging import Gate
-from evallib.config.root import level_name
-from evallib.gates import value_breaches
+from evallib.config import Gate
 from evallib.report.judgements import STATES, Judged
+from evallib.report.results import Row
 from evallib.report.scope import Scope
-from evallib.report.source import Row
 from evallib.report.wording import Wording
 from evallib.stats.arrays import Array
 from evallib.stats.catalogue import CATALOGUE
-from evallib.stats.counts import Counts
-from evallib.stats.rates import Estimate
-
-_NAMED = 5
+from evallib.stats.keys import level_name
+from evallib.tables.gates import NAMED, by_value
 
 
 def gate_rows(scope: Scope, judged: Judged, say: Wording) -> list[Row]:
@@ -27,7 +23,7 @@ def gate_rows(scope: Scope, judged: Judged, say: Wording) -> list[Row]:
     for gate, result in zip(gates, json.loads(scope.run.row["gates"]), strict=True):
         nameable = result["status"] == "failed" and gate.level != "overall"
         breaches = _breaches(scope, judged, gate, result["model"]) if nameable else []
-        cohorts = [" › ".join(scope.values(at)) for at in breaches[:_NAMED]]
+        cohorts = [" › ".join(scope.values(at)) for at in breaches[:NAMED]]
         rows.append(
             {key: result[key] for key in ("model", "status", "fails_run")}
             | {"demand": _demand(gate, say), "cohorts": cohorts}
@@ -36,7 +32,7 @@ def gate_rows(scope: Scope, judged: Judged, say: Wording) -> list[Row]:
 
 
 def _breaches(scope: Scope, judged: Judged, gate: Gate, model: str) -> Array | list[int]:
-    """Those against a baseline or an earlier run have sections of their own."""
+    """The shown cohorts that breach a gate, unless it is against a baseline or an earlier run."""
     levels = [i for i, level in enumerate(scope.levels) if level_name(level) == gate.level]
     members = np.flatnonzero(np.isin(scope.level_of, levels))
     if gate.verdict:
@@ -45,14 +41,10 @@ def _breaches(scope: Scope, judged: Judged, gate: Gate, model: str) -> Array | l
             return []
         members = members[np.isin(found.state[members], [STATES.index(x) for x in gate.verdict])]
         return members[np.argsort(-found.excess[members], kind="stable")]
-    estimate = CATALOGUE[gate.metric].estimate(Counts({"tp": np.zeros(0)}))
-    ends = ("", "_lo", "_hi") if isinstance(estimate, Estimate) else ("",)
+    ends = ("", "_lo", "_hi") if CATALOGUE[gate.metric].interval else ("",)
     columns = ["provisional", *(gate.metric + end for end in ends)]
     rows = scope.read("shareable_metrics", columns, pc.field("model") == model, members)
-    if rows is None:
-        return []
-    named = rows.append_column("cohort_name", rows["at"])
-    return value_breaches(gate, named)[0]["cohort_name"].to_numpy()
+    return [] if rows is None else by_value(gate, rows)[0]["at"].to_numpy()
 
 
 def _demand(gate: Gate, say: Wording) -> str:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from evallib.report.judgements import Judged, by_model_and_metric, state_codes
 from evallib.report.scope import Scope, column_of
 from evallib.stats.arrays import Array
-from evallib.tables.metrics import CONFUSION
+from evallib.stats.counts import CONFUSION
 
 MOST_ENTRIES = 60_000
 """Cohorts times models times metrics. Each takes about 50 bytes of the file."""

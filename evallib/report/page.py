@@ -9,12 +9,13 @@ from pathlib import Path
 
 import jinja2
 
-from evallib.report import wording
 from evallib.report.content import Content
 from evallib.report.past import Past
 from evallib.report.scope import Scope
+from evallib.report.wording import spoken
+from evallib.tables import formats
 
-_FORMATS = ("people", "rate", "points", "signed", "number", "spoken")
+_FORMATS = ("people", "rate", "points", "signed", "number")
 _SCRIPTS = ("data", "drawing", "threshold", "plots", "table", "explorer", "trend", "page")
 
 
@@ -44,7 +45,7 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    environment.filters |= {name: getattr(wording, name) for name in _FORMATS}
+    environment.filters |= {name: getattr(formats, name) for name in _FORMATS} | {"spoken": spoken}
     # Found through the package's metadata, since importing plotly would cost more than the page.
     library = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
     environment.globals |= {

@@ -8,25 +8,25 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evallib.report.results import Results
 from evallib.report.scope import Scope, column_of
-from evallib.report.source import Run
 from evallib.stats.arrays import Array
 
 MOST_DATES = 12
 
 
 class Past:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Results) -> None:
         self.run = run
         dates = run.lake.dates() if run.lake else []
         self.dates = [day for day in reversed(dates) if day < run.day]
-        self._runs: dict[date, Run | None] = {run.day: run}
+        self._runs: dict[date, Results | None] = {run.day: run}
 
-    def on(self, day: date) -> Run | None:
+    def on(self, day: date) -> Results | None:
         if day not in self._runs:
             lake = self.run.lake
             row = lake.run(day) if lake else None
-            self._runs[day] = Run.stored(lake, row) if lake and row else None
+            self._runs[day] = Results.stored(lake, row) if lake and row else None
         return self._runs[day]
 
     @cached_property

@@ -6,31 +6,31 @@ import re
 from collections.abc import Iterator, Mapping
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from evallib.engine.progress import log
 from evallib.errors import ConfigError, EvallibError
+from evallib.lake.base import Lake, WritableLake
 from evallib.report.page import render
 from evallib.report.past import Past
+from evallib.report.results import Results
 from evallib.report.scope import require_dimension, values_of
-from evallib.report.source import Run
-
-if TYPE_CHECKING:
-    from evallib.lake import Lake
 
 _NAME_BYTES = 120
 
 
-def write_run_report(lake: "Lake", day: date) -> str | None:
-    """The report that every run writes. None if another run has since disturbed the date."""
-    row = lake.complete_run(day)
-    if row is None:
+def write_run_report(lake: WritableLake, day: date) -> str | None:
+    """Write the report that every run has, unless another run has since disturbed the date."""
+    if not lake.takes_files:
+        log.warning("No report: files cannot be put in %s. Set output.reports.", lake.location)
         return None
-    page = render(Past(Run.stored(lake, row)), {})
+    if (row := lake.complete_run(day)) is None:
+        return None
+    page = render(Past(Results.stored(lake, row)), {})
     return lake.write_file(_path(day, {}), page.encode())
 
 
 def write_reports(
-    lake: "Lake", day: date | None, owner: Mapping[str, str], each: str | None, to: str | None
+    lake: Lake, day: date | None, owner: Mapping[str, str], each: str | None, to: str | None
 ) -> Iterator[str]:
     """One report, or one for each value of a dimension. Gives each path once it is written."""
     run = _complete_run(lake, day)
@@ -60,7 +60,7 @@ def save(page: str, path: Path) -> str:
     return str(path)
 
 
-def _complete_run(lake: "Lake", day: date | None) -> Run:
+def _complete_run(lake: Lake, day: date | None) -> Results:
     dates = lake.dates()
     if day and day not in dates:
         latest = ", ".join(map(str, dates[-5:]))
@@ -72,7 +72,7 @@ def _complete_run(lake: "Lake", day: date | None) -> Run:
             f"The tables of {day} in {lake.location} are from different runs: one was cut short, "
             "or is still writing. Run that date again, or choose another with --date."
         )
-    return Run.stored(lake, row)
+    return Results.stored(lake, row)
 
 
 def _path(day: date, owner: Mapping[str, str]) -> str:

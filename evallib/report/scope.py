@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallib.config.root import Level, level_name
 from evallib.errors import ConfigError, suggest
-from evallib.report.source import OVERALL, Row, Run
+from evallib.report.results import OVERALL, Results, Row
 from evallib.stats.arrays import Array
 from evallib.stats.catalogue import CATALOGUE
-from evallib.tables.judged import compared_metrics
-from evallib.tables.metrics import CONFUSION
+from evallib.stats.counts import CONFUSION
+from evallib.stats.keys import Level, level_name
+from evallib.tables.verdicts import harm_ranks
 
 _HEADLINE = [
     *("model", "threshold", "n", "n_positive", "n_scored", *CONFUSION, "prevalence"),
@@ -31,16 +31,16 @@ _HEADLINE = [
 
 def column_of(metric: str) -> str:
     """The column that holds the rate which a verdict is about."""
-    return "selection_rate_scored" if metric == "selection_rate" else metric
+    return CATALOGUE[metric].judged.name
 
 
-def require_dimension(run: Run, option: str, dimension: str) -> None:
+def require_dimension(run: Results, option: str, dimension: str) -> None:
     if dimension not in run.columns:
         advice = suggest(dimension, run.columns) if run.columns else "The run has no cohorts."
         raise ConfigError(f"{option}: {dimension!r} is not a dimension of this run. {advice}")
 
 
-def values_of(run: Run, dimension: str, owner: Mapping[str, str]) -> list[str]:
+def values_of(run: Results, dimension: str, owner: Mapping[str, str]) -> list[str]:
     """The values that a dimension has among an owner's cohorts."""
     levels = [level_name(x) for x in run.config.levels if {dimension, *owner} <= set(x)]
     if not levels:
@@ -52,7 +52,7 @@ def values_of(run: Run, dimension: str, owner: Mapping[str, str]) -> list[str]:
     return sorted(rows[column].unique().to_pylist()) if rows else []
 
 
-def _belongs_to(run: Run, owner: Mapping[str, str]) -> pc.Expression:
+def _belongs_to(run: Results, owner: Mapping[str, str]) -> pc.Expression:
     where = pc.scalar(True)
     for dimension, value in owner.items():
         require_dimension(run, "--for", dimension)
@@ -63,7 +63,7 @@ def _belongs_to(run: Run, owner: Mapping[str, str]) -> pc.Expression:
 class Scope:
     """A run's cohorts, or overall and one owner's. Each is known by its position in `roster`."""
 
-    def __init__(self, run: Run, owner: Mapping[str, str]) -> None:
+    def __init__(self, run: Results, owner: Mapping[str, str]) -> None:
         self.run, self.config, self.owner = run, run.config, owner
         self.levels = [x for x in self.config.levels if not x or set(owner) <= set(x)]
         names = [level_name(level) for level in self.levels]
@@ -76,7 +76,7 @@ class Scope:
         one_model = pc.field("model") == next(iter(self.config.models))
         roster = run.read("shareable_metrics", columns, self._own & one_model)
         if roster is None:
-            raise ConfigError(f"The run of {run.day} has no shareable_metrics. Run it again.")
+            raise ConfigError(f"The run of {run.day} has no shareable_metrics. Results it again.")
         self.roster = roster.sort_by("cohort_order").combine_chunks()
         if owner and len(self.roster) == 1:
             raise ConfigError(self._no_such_owner())
@@ -140,11 +140,11 @@ class Scope:
 
     def metrics(self, model: str) -> list[str]:
         """The metrics that the page offers: those that are compared, and AUC."""
-        metrics = compared_metrics(self.config, model)
+        metrics = self.config.compared_metrics(model)
         if self.config.models[model].score and "auc" not in metrics:
             metrics.append("auc")
         if self.config.fairness.flag_is == "burden":  # the worst error comes first
-            metrics.sort(key=lambda metric: metric != "fpr")
+            metrics.sort(key=lambda metric: harm_ranks("burden")[metric] > 0)
         labelled = self.headlines.get((model, 0), {}).get("n")
         return [metric for metric in metrics if labelled or not CATALOGUE[metric].better]
 

@@ -40,6 +40,12 @@ def sum_runs(values: Array, starts: Array) -> Array:
     return run_lengths(running.take(starts), running[-1])
 
 
+def pick(values: Array, index: Array | slice) -> Array:
+    """`values[index]`, by the faster `take` where the index holds positions."""
+    by_position = isinstance(index, np.ndarray) and index.dtype != bool
+    return values.take(index, axis=0) if by_position else values[index]  # type: ignore[arg-type]
+
+
 def lookup(table: Array, codes: Array) -> Array:
     """`table[codes]`. numpy widens narrow codes first, which is quick only within the cache."""
     if codes.dtype == np.intp or len(codes) <= _CACHED:
@@ -50,8 +56,8 @@ def lookup(table: Array, codes: Array) -> Array:
     return found
 
 
-def tally(codes: Array, count: int) -> Array:
-    """How often each code under `count` occurs, in blocks for the same reason."""
+def frequencies(codes: Array, count: int) -> Array:
+    """How often each code under `count` occurs. Like `lookup`, it works in cache-sized blocks."""
     step = max(_CACHED, 8 * count)
     blocks = (np.bincount(codes[at : at + step], None, count) for at in range(0, len(codes), step))
     return sum(blocks, np.zeros(count, dtype=np.int64))

@@ -1,97 +1,173 @@
-"""All that is known of each cohort once its rows are counted."""
+"""What rows add up to: per score bin as `Sums`, and per cohort as `Cells` and `Counts`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from typing import Literal, get_args
 
 import numpy as np
 
 from evallib.stats.arrays import Array, ratio
-from evallib.stats.rates import Rate
+from evallib.stats.rates import Rate, Tally
+from evallib.stats.records import Records
 
-# Each cell's outcome, and whether its rows were flagged.
-CELLS = {
-    "tp": ("positives", True),
-    "fp": ("negatives", True),
-    "fn": ("positives", False),
-    "tn": ("negatives", False),
-    "flagged_unlabelled": ("unlabelled", True),
-    "unflagged_unlabelled": ("unlabelled", False),
-}
-_ACROSS = {
-    "tp": ("fp", "fn", "tn"),
-    "fp": ("tp", "tn", "fn"),
-    "fn": ("tn", "tp", "fp"),
-    "tn": ("fn", "fp", "tp"),
-}
-CLASSES = {"positives": ("tp", "fn"), "negatives": ("fp", "tn")}
+Cell = Literal["tp", "fp", "fn", "tn", "flagged_unlabelled", "unflagged_unlabelled"]
+CELLS: tuple[Cell, ...] = get_args(Cell)
+CONFUSION, UNLABELLED = CELLS[:4], CELLS[4:]
+QUANTILES = {f"score_p{percent}": percent / 100 for percent in (10, 25, 50, 75, 90)}
+
+# For each cell: the one with the same flag, the one with the same label, and the opposite one.
+_NEIGHBOURS = {"tp": "fp fn tn", "fp": "tp tn fn", "fn": "tn tp fp", "tn": "fn fp tp"}
 
 
 @dataclass(frozen=True)
-class Counts:
-    """Named sums, each with a value per cohort.
+class ProbabilitySums(Records):
+    """Weighted sums over labelled rows: of the probability, and of two losses."""
 
-    With sampling weights, a cell also has `<cell>_squared` (its sum of squared weights) and
-    `<cell>_rows`. Otherwise both equal the cell. A sum that was not gathered is zero.
+    expected: Array
+    squared_error: Array
+    log_loss: Array
+
+
+@dataclass(frozen=True)
+class Sums(Records):
+    """A set of rows, by outcome. An optional sum is None while no row has added to it."""
+
+    positives: Tally
+    negatives: Tally
+    unlabelled: Tally | None = None
+    excluded: Array | None = None
+    probability: ProbabilitySums | None = None
+
+    @property
+    def scored(self) -> Array:
+        """The weight of the rows that have a score, with a label or without."""
+        labelled = self.positives.weight + self.negatives.weight
+        return labelled if self.unlabelled is None else labelled + self.unlabelled.weight
+
+
+@dataclass(frozen=True)
+class Placements(Records):
+    """Sums of one class's DeLong placements: the weight of the other class that a row outranks.
+
+    With w a row's weight and p its placement, they are of w p, w² p and w² p². The first is the
+    weight of the positive-negative pairs that are in the right order. Without sampling weights,
+    w stands in for w².
     """
 
-    sums: dict[str, Array]
+    pairs_won: Array
+    placed: Array
+    placed_squared: Array
 
-    def __len__(self) -> int:
-        return len(next(iter(self.sums.values())))
 
-    def __getitem__(self, name: str) -> Array:
-        return self.sums[name] if name in self.sums else np.zeros(len(self))
+@dataclass(frozen=True)
+class Placed(Records):
+    positives: Placements
+    negatives: Placements
 
-    def total(self, cells: Sequence[str], kind: str = "") -> Array:
-        """Add cells' weights, or with `kind` their "_squared" or "_rows"."""
-        return sum((self.sums.get(cell + kind, self[cell]) for cell in cells), np.zeros(len(self)))
+    @staticmethod
+    def zeros(length: int) -> "Placed":
+        return Placed(*[Placements(*[np.zeros(length)] * 3)] * 2)
+
+
+@dataclass(frozen=True)
+class RankingSums(Placed):
+    """The sums behind AUC and average precision. Those of a cohort's score ranges add up."""
+
+    pairs_in_doubt: Array
+    """The most that binning can have moved `pairs_won`."""
+    precision_sum: Array
+    precision_in_doubt: Array
+
+
+@dataclass(frozen=True)
+class Cells(Records):
+    """The confusion matrix of each cohort, and its scored rows that have no label yet."""
+
+    tp: Tally
+    fp: Tally
+    fn: Tally
+    tn: Tally
+    flagged_unlabelled: Tally
+    unflagged_unlabelled: Tally
+
+    @staticmethod
+    def of(flagged: Sums, unflagged: Sums) -> "Cells":
+        unlabelled = [
+            side.positives.map(np.zeros_like) if side.unlabelled is None else side.unlabelled
+            for side in (flagged, unflagged)
+        ]
+        labelled = flagged.positives, flagged.negatives, unflagged.positives, unflagged.negatives
+        return Cells(*labelled, *unlabelled)
+
+    def total(self, *cells: Cell) -> Tally:
+        return reduce(Tally.__add__, (getattr(self, cell) for cell in cells))
 
     @property
-    def positives(self) -> Array:
-        return self.total(CLASSES["positives"])
+    def positives(self) -> Tally:
+        return self.tp + self.fn
 
     @property
-    def negatives(self) -> Array:
-        return self.total(CLASSES["negatives"])
+    def negatives(self) -> Tally:
+        return self.fp + self.tn
 
     @property
     def n(self) -> Array:
-        return self.total(["tp", "fp", "fn", "tn"], "_rows")
+        """The rows that have both a score and a label."""
+        return self.total(*CONFUSION).rows
 
-    def size(self, cells: Sequence[str]) -> Array:
-        """Kish's effective number of rows in some cells."""
-        return np.nan_to_num(ratio(self.total(cells) ** 2, self.total(cells, "_squared")))
+    @property
+    def n_scored(self) -> Array:
+        return self.total(*CELLS).rows
 
-    def rate(self, hits: Sequence[str], misses: Sequence[str]) -> Rate:
-        squared = self.total(hits, "_squared"), self.total(misses, "_squared")
-        weights = self.total(hits), self.total(misses)
-        unseen = np.zeros(len(self))
-        if "tp_rows" in self.sums:
-            sides = (
-                [self._typical_weight(c) for c in side if c in _ACROSS] for side in (hits, misses)
+    def rate(self, hits: Sequence[Cell], misses: Sequence[Cell]) -> Rate:
+        """The share that some cells have of themselves and some others."""
+        sides, unseen = (self.total(*hits), self.total(*misses)), np.zeros(len(self))
+        if self.tp.sampled_rows is not None:
+            weights = (
+                [self._typical_weight(c) for c in x if c in CONFUSION] for x in (hits, misses)
             )
-            unseen = np.where(weights[0] == 0, *(np.max([unseen, *side], axis=0) for side in sides))
-        return Rate(*weights, *squared, self.total([*hits, *misses], "_rows"), unseen)
+            heaviest = (np.max([unseen, *side], axis=0) for side in weights)
+            unseen = np.where(sides[0].weight == 0, *heaviest)
+        return Rate.of(*sides, unseen)
 
-    def _typical_weight(self, cell: str) -> Array:
-        """From the other cells, as if rows were sampled by their flag and by their label."""
-        same_flag, same_label, opposite = (
-            ratio(self[f"{c}_squared"], self[c]) for c in _ACROSS[cell]
-        )
+    def _typical_weight(self, cell: Cell) -> Array:
+        """Estimated from the other cells, as if rows were sampled by their flag and their label."""
+        others = (getattr(self, name) for name in _NEIGHBOURS[cell].split())
+        same_flag, same_label, opposite = (ratio(x.squares, x.weight) for x in others)
         guess = same_flag * same_label / opposite
         return np.nan_to_num(np.where(np.isnan(guess), np.fmax(same_flag, same_label), guess))
 
-    def take(self, index: Array) -> "Counts":
-        """Pick cohorts by position. Position -1 is a cohort without rows."""
-        return Counts({name: np.append(values, 0.0)[index] for name, values in self.sums.items()})
-
-    def without(self, part: "Counts") -> "Counts":
+    def without(self, part: "Cells") -> "Cells":
         """The cells of the rows that are left when `part` is taken out."""
-        left = {}
-        for name in self.sums:
-            cell = name.removesuffix("_squared").removesuffix("_rows")
-            if cell in CELLS:
-                # Row counts are exact, so they say when what is left of a weight is only rounding.
-                any_left = self.total([cell], "_rows") > part.total([cell], "_rows")
-                left[name] = np.maximum(self[name] - part[name], 0) * any_left
-        return Counts(left)
+        return Cells(*(self.total(cell) - part.total(cell) for cell in CELLS))
+
+
+@dataclass(frozen=True)
+class Counts(Records):
+    """All that is known of one model in each cohort, once the rows are counted."""
+
+    cells: Cells
+    rows: Array
+    """Input rows, whatever their weight, the excluded ones too."""
+    excluded: Array
+    ranking: RankingSums | None = None
+    probability: ProbabilitySums | None = None
+    miscalibration: Array | None = None
+    """The expected calibration error, times the cohort's weight."""
+    quantiles: Array | None = None
+    """A row per cohort, with the scores of QUANTILES."""
+
+
+@dataclass(frozen=True)
+class Paired(Records):
+    """Two models in each cohort, on the rows that both scored."""
+
+    baseline: Cells
+    candidate: Cells
+    moved: Cells
+    """The rows that the two flag differently, by the cell that the candidate puts them in."""
+    baseline_won: Array
+    """The baseline's `pairs_won`. It and `change` are zero unless both models give scores."""
+    change: Placed
+    """Sums of each row's placement by the candidate less its placement by the baseline."""

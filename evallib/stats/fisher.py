@@ -1,7 +1,7 @@
 """Fisher's exact test for many tables at once. scipy's takes one table at a time."""
 
 import numpy as np
-from scipy.special import ndtr
+import scipy
 
 from evallib.stats.arrays import Array
 
@@ -18,7 +18,7 @@ def fisher_p(a: Array, b: Array, c: Array, d: Array) -> Array:
     mean = own * hits / total
     deviation = np.sqrt(mean * (1 - hits / total) * (total - own) / (total - 1))
     distance = np.abs(a - mean)
-    p = np.minimum(2 * ndtr((0.5 - distance) / np.maximum(deviation, 1e-300)), 1)
+    p = np.minimum(2 * scipy.special.ndtr((0.5 - distance) / np.maximum(deviation, 1e-300)), 1)
 
     # Far enough from the mode to pass the observed table and leave under 1e-9 of its tail.
     reach = np.sqrt(distance**2 + 42 * deviation**2) + 8

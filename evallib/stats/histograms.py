@@ -1,28 +1,32 @@
 """Score histograms of many cohorts, laid end to end."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from evallib.stats.arrays import Array, changes, float_order, run_lengths, sum_runs
+from evallib.stats.counts import Sums
 
+EXACT_ROWS = 1 << 15
+"""In a cohort of up to this many rows, only tied scores share a bin."""
 FEWEST_BINS = 4096
+"""A larger cohort gets from this many bins to twice as many."""
 
 
 @dataclass(frozen=True)
 class Histograms:
     """Bins from the highest score down, one cohort after another.
 
-    A bin knows its lowest and highest score, and sums over its rows such as `positives` and
-    `negatives`. An input row is a bin too: then `high` is `low`, and `rows` is left out.
+    `starts` has the position of each cohort's first bin, and the other arrays have an item per
+    bin. While every bin is still a single row, `high` and `sizes` are None.
     """
 
     starts: Array
     low: Array
-    high: Array
-    sums: dict[str, Array]
+    high: Array | None
+    sizes: Array | None
+    sums: Sums
 
     def __len__(self) -> int:
         return len(self.low)
@@ -32,17 +36,15 @@ class Histograms:
         return run_lengths(self.starts, len(self))
 
     @property
-    def rows(self) -> Array:
-        return self.sums["rows"] if "rows" in self.sums else np.ones(len(self), dtype=bool)
+    def highest(self) -> Array:
+        return self.low if self.high is None else self.high
 
     @property
-    def people(self) -> Array:
-        """Each bin's share of `n`: evaluated rows, or their count weights."""
-        kind = "_rows" if "positives_rows" in self.sums else ""
-        return self.sums[f"positives{kind}"] + self.sums[f"negatives{kind}"]
+    def rows(self) -> Array:
+        return np.ones(len(self), dtype=bool) if self.sizes is None else self.sizes
 
     def cohort_rows(self) -> Array:
-        return self.total(self.sums["rows"]) if "rows" in self.sums else self.lengths
+        return self.lengths if self.sizes is None else self.total(self.sizes)
 
     def cohort_of(self, bins: Array) -> Array:
         return np.searchsorted(self.starts, bins, side="right") - 1
@@ -74,13 +76,12 @@ class Histograms:
             return self
         firsts = np.flatnonzero(opens)
         lengths = run_lengths(firsts, len(self))
-        sums = {name: sum_runs(values, firsts) for name, values in self.sums.items()}
-        unmixed = self.high is self.low
         return Histograms(
-            starts=np.searchsorted(firsts, self.starts),
-            low=self.low.take(firsts + lengths - 1),
-            high=self.low.take(firsts) if unmixed else np.maximum.reduceat(self.high, firsts),
-            sums={"rows": lengths} | sums,
+            np.searchsorted(firsts, self.starts),
+            self.low.take(firsts + lengths - 1),
+            self.low.take(firsts) if self.high is None else np.maximum.reduceat(self.high, firsts),
+            lengths if self.sizes is None else sum_runs(self.sizes, firsts),
+            self.sums.map(lambda values: sum_runs(values, firsts)),
         )
 
     def select(self, cohorts: Array) -> "Histograms":
@@ -88,58 +89,56 @@ class Histograms:
         if cohorts.all():
             return self
         bins, lengths = self.spread(cohorts), self.lengths[cohorts]
-        sums = {name: values[bins] for name, values in self.sums.items()}
-        return Histograms(np.cumsum(lengths) - lengths, self.low[bins], self.high[bins], sums)
+        kept = self.low[bins], self.highest[bins], self.rows[bins], self.sums.take(bins)
+        return Histograms(np.cumsum(lengths) - lengths, *kept)
 
-    def only(self, names: Sequence[str]) -> "Histograms":
-        return replace(self, sums={n: self.sums[n] for n in names if n in self.sums})
-
-    def by_zone(self, cuts: Array) -> dict[str, Array]:
-        """Each sum as a cohort-by-zone matrix. A score's zone is how many cuts it reaches."""
-        zones = zones_of(self.low, cuts)
-        opens = changes(zones)
+    def between(self, cuts: Array) -> Sums:
+        """The sums as matrices: a row per cohort, and in column k the scores that reach k cuts."""
+        reached = cuts_reached(self.low, cuts)
+        opens = changes(reached)
         opens[self.starts] = True
         firsts = np.flatnonzero(opens)
-        cells = self.cohort_of(firsts), zones[firsts]
-        matrices = {name: np.zeros((len(self.starts), len(cuts) + 1)) for name in self.sums}
-        for name, matrix in matrices.items():
-            matrix[cells] = sum_runs(self.sums[name], firsts)
-        return matrices
+        places = self.cohort_of(firsts), reached[firsts]
+
+        def matrix(values: Array) -> Array:
+            sums = np.zeros((len(self.starts), len(cuts) + 1))
+            sums[places] = sum_runs(values, firsts)
+            return sums
+
+        return self.sums.map(matrix)
 
 
-def zones_of(scores: Array, cuts: Array) -> Array:
-    zones = np.zeros(len(scores), dtype=np.uint8)
+def cuts_reached(scores: Array, cuts: Array) -> Array:
+    reached = np.zeros(len(scores), dtype=np.uint8)
     for cut in cuts:
-        zones += (scores >= cut).view(np.uint8)
-    return zones
+        reached += (scores >= cut).view(np.uint8)
+    return reached
 
 
 def bin_openings(parts: Histograms, cuts: Array, exact_rows: float) -> Array:
-    """Mark where bins begin among parts sorted by score: rows, or bins made from other rows.
-
-    In a cohort of up to `exact_rows` rows, only ties share a bin.
-    """
+    """Mark where the final bins begin among `parts`: rows, or bins made from some of the rows."""
     opens = changes(parts.low)
     large = parts.cohort_rows() > exact_rows
     for start, length in zip(parts.starts[large], parts.lengths[large], strict=True):
-        cohort = slice(start, start + length)  # tens of thousands of rows for each turn
+        cohort = slice(start, start + length)  # a loop will do, as each is so large
         opens[cohort] = coarse_openings(parts.low[cohort], cuts)
     opens[parts.starts] = True
     return opens
 
 
 def coarse_openings(scores: Array, cuts: Array) -> Array:
-    """Drop as many low bits of the sorted scores' keys as leaves more than FEWEST_BINS bins.
+    """Mark where bins begin among one cohort's sorted scores. No bin straddles a cut.
 
-    More rows can only drop more bits, so bins made from some of a cohort's rows nest inside
-    its final bins, and the result is the same however the rows were split. No bin straddles a cut.
+    Scores share a bin if they agree in their high bits, and as many low bits are ignored as still
+    leaves FEWEST_BINS bins. More rows can only mean fewer bits, so bins made from some of the rows
+    nest inside the final ones, and the result is the same however the rows were split.
     """
     keys = _mirrored_keys(scores)
     differing = (keys[1:] ^ keys[:-1]).view(np.uint64)
     if np.count_nonzero(differing) < FEWEST_BINS:
         return changes(scores)
     bit = int(np.partition(differing, -FEWEST_BINS)[-FEWEST_BINS]).bit_length() - 1
-    opens = changes(zones_of(scores, cuts))
+    opens = changes(cuts_reached(scores, cuts))
     opens[1:] |= differing >= np.uint64(1 << bit)
     return opens
 

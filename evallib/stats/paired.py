@@ -1,34 +1,24 @@
 """The evidence on a gap between two models that scored the same rows."""
 
 import numpy as np
-from scipy.special import betainc, ndtr
+import scipy
 
-from evallib.stats import auc
 from evallib.stats.arrays import ratio
-from evallib.stats.counts import CELLS, Counts
+from evallib.stats.auc import Auc, area
+from evallib.stats.counts import Paired
 from evallib.stats.gaps import FEWEST_FOR_AUC, Gap
-from evallib.stats.rates import Estimate, Rate, Z, quotient
-
-# For each metric, the cells that it is taken over, and those of them that count as hits.
-_HITS = {
-    "recall": {"tp": True, "fn": False},
-    "specificity": {"tn": True, "fp": False},
-    "accuracy": {"tp": True, "tn": True, "fp": False, "fn": False},
-    "selection_rate": {cell: flagged for cell, (_, flagged) in CELLS.items()},
-}
-
-
-def switches(metric: str, moved: Counts) -> Rate:
-    """Hits gained and hits lost. `moved` holds the rows that changed cell, by their new cell."""
-    cells = _HITS[metric]
-    return moved.rate([c for c in cells if cells[c]], [c for c in cells if not cells[c]])
+from evallib.stats.rates import Estimate, Rate, Z
 
 
 def mcnemar_gap(baseline: Rate, candidate: Rate, switched: Rate) -> Gap:
-    """McNemar's exact test, with the interval of Bonett and Price (2012)."""
+    """McNemar's exact test, with the interval of Bonett and Price (2012).
+
+    The hits of `switched` are those that the candidate gained, and its misses those that it lost.
+    """
     size = np.nan_to_num(switched.size)
     fewer = np.nan_to_num(np.minimum(switched.value, 1 - switched.value)) * size
-    p_value = np.where(size > 0, 2 * betainc(np.maximum(size - fewer, 1e-9), fewer + 1, 0.5), 1)
+    tail = scipy.special.betainc(np.maximum(size - fewer, 1e-9), fewer + 1, 0.5)
+    p_value = np.where(size > 0, np.minimum(2 * tail, 1), 1)
 
     # The interval adds one row that gained and one that lost.
     squared = candidate.hits_squared + candidate.misses_squared
@@ -42,27 +32,18 @@ def mcnemar_gap(baseline: Rate, candidate: Rate, switched: Rate) -> Gap:
     )
     gap, half = ratio(net, candidate.total), Z * np.sqrt(scatter) / total
     interval = Estimate(gap, np.clip(centre - half, -1, gap), np.clip(centre + half, gap, 1))
-    ratios = quotient(candidate.estimate, baseline.estimate)
-    return Gap(
-        candidate.value, baseline.value, interval, ratios, np.minimum(p_value, 1), candidate.total
-    )
+    return Gap(candidate.value, baseline.value, interval, None, p_value, candidate.total)
 
 
-def delong_gap(baseline: Counts, candidate: Counts) -> Gap:
-    """DeLong's paired test. The candidate's `placed` sums are of each row's change in placement."""
-    change = Counts(candidate.sums | {"pairs_won": candidate["pairs_won"] - baseline["pairs_won"]})
-    gap, error = auc.area(candidate) - auc.area(baseline), auc.standard_error(change)
+def delong_gap(paired: Paired) -> Gap:
+    """DeLong's paired test, which takes the variance of each row's change in placement."""
+    before = area(paired.baseline_won, paired.baseline)
+    after = area(paired.baseline_won + paired.change.positives.pairs_won, paired.candidate)
+    change, gap = Auc.of(paired.candidate, paired.change), after - before
     # Where no row's placement varies, one more row of the rarer class could still move the gap.
-    rarer = auc.rarer_class(candidate)
-    error = np.where(error > 0, error, ratio(1, rarer))
-    p_value = np.where(rarer >= FEWEST_FOR_AUC, 2 * ndtr(-np.abs(gap) / error), np.nan)
+    varies = change.variance > 1e-24  # sums of weights leave rounding behind
+    error = np.where(varies, np.sqrt(change.variance), ratio(1, change.rarer_size))
+    p_value = 2 * scipy.special.ndtr(-np.abs(gap) / error)
+    p_value = np.where(change.rarer_size >= FEWEST_FOR_AUC, p_value, np.nan)
     interval = Estimate(gap, np.maximum(gap - Z * error, -1), np.minimum(gap + Z * error, 1))
-    unknown = np.full(len(gap), np.nan)
-    return Gap(
-        auc.area(candidate),
-        auc.area(baseline),
-        interval,
-        Estimate(*[unknown] * 3),
-        p_value,
-        unknown,
-    )
+    return Gap(after, before, interval, None, p_value, np.full(len(gap), np.nan))

@@ -1,18 +1,21 @@
 """What histograms say about ranking: the sums behind AUC and average precision, and curves."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from evallib.stats.arrays import Array, changes
+from evallib.stats.counts import QUANTILES, Placements, RankingSums, Sums
 from evallib.stats.histograms import Histograms
-
-RANKED = ("positives", "negatives", "positives_squared", "negatives_squared")
+from evallib.stats.records import Records
 
 
 @dataclass(frozen=True)
-class Surroundings:
-    """Where each histogram sits in its cohort. It may hold only a range of the cohort's scores."""
+class Totals(Records):
+    """A histogram may hold only a range of its cohort's scores, so ranking it takes these weights.
+
+    Three are of the whole cohort, and three of its rows that score above the histogram.
+    """
 
     positives: Array
     negatives: Array
@@ -22,88 +25,69 @@ class Surroundings:
     scored_above: Array
 
     @classmethod
-    def whole(cls, positives: Array, negatives: Array, scored: Array) -> "Surroundings":
-        nothing = np.zeros(len(positives))
-        return cls(positives, negatives, scored, nothing, nothing, nothing)
-
-    def take(self, index: Array) -> "Surroundings":
-        return Surroundings(*(getattr(self, field.name)[index] for field in fields(self)))
+    def of_whole(cls, sums: Sums) -> "Totals":
+        """For histograms of whole cohorts, given each cohort's sums."""
+        nothing = [np.zeros(len(sums))] * 3
+        return cls(sums.positives.weight, sums.negatives.weight, sums.scored, *nothing)
 
 
-def scored(bins: Histograms) -> Array:
-    """Each bin's weight of scored rows, with a label or without."""
-    labelled = bins.sums["positives"] + bins.sums["negatives"]
-    return labelled + bins.sums["unlabelled"] if "unlabelled" in bins.sums else labelled
-
-
-def flagged_at_each_bin(bins: Histograms, around: Surroundings) -> tuple[Array, Array]:
+def flagged_at_each_bin(bins: Histograms, totals: Totals) -> tuple[Array, Array]:
     """True and false positives when the threshold is each bin's lowest score."""
-    return (
-        bins.running(bins.sums["positives"]) + bins.spread(around.positives_above),
-        bins.running(bins.sums["negatives"]) + bins.spread(around.negatives_above),
-    )
+    tp = bins.running(bins.sums.positives.weight) + bins.spread(totals.positives_above)
+    return tp, bins.running(bins.sums.negatives.weight) + bins.spread(totals.negatives_above)
 
 
-def placements(bins: Histograms, around: Surroundings, tp: Array, fp: Array) -> dict[str, Array]:
-    """DeLong et al. (1988): for a row of each class, the weight of the other that it outranks.
+def placements(bins: Histograms, totals: Totals, tp: Array, fp: Array) -> tuple[Array, Array]:
+    """DeLong et al. (1988): the placement of a positive in each bin, and that of a negative.
 
-    A negative outranks, in this sense, the positives above it. Ties earn half.
+    They are the weight of the negatives below it, and of the positives above it. Ties earn half.
     """
-    return {
-        "positives": bins.spread(around.negatives) - fp + bins.sums["negatives"] / 2,
-        "negatives": tp - bins.sums["positives"] / 2,
-    }
+    of_positives = bins.spread(totals.negatives) - fp + bins.sums.negatives.weight / 2
+    return of_positives, tp - bins.sums.positives.weight / 2
 
 
-def ranking_sums(bins: Histograms, around: Surroundings) -> dict[str, Array]:
-    """Sums per histogram that add across the score ranges of one cohort."""
+def ranking_sums(bins: Histograms, totals: Totals) -> RankingSums:
     # A run of bins without positives ranks as one, which spares most of the arithmetic.
-    has_positives = bins.sums["positives"].astype(bool)
+    has_positives = bins.sums.positives.weight.astype(bool)
     opens = has_positives.copy()
     opens[1:] |= has_positives[:-1]
-    bins = bins.only(RANKED).merge(opens)
+    bins = replace(bins, sizes=None, sums=Sums(bins.sums.positives, bins.sums.negatives)).merge(
+        opens
+    )
 
-    positives, negatives = bins.sums["positives"], bins.sums["negatives"]
-    tp, fp = flagged_at_each_bin(bins, around)
-    placed = placements(bins, around, tp, fp)
-    precision = tp / np.maximum(tp + fp, 1e-300)
-    sums = {
-        "pairs_won": bins.total(positives * placed["positives"]),
-        "precision_sum": bins.total(positives * precision),
-    }
-    for kind, placement in placed.items():
-        weighted = bins.sums.get(f"{kind}_squared", bins.sums[kind]) * placement
-        sums[f"{kind}_placed"] = bins.total(weighted)
-        sums[f"{kind}_placed_squared"] = bins.total(weighted * placement)
+    classes = positives, negatives = bins.sums.positives, bins.sums.negatives
+    tp, fp = flagged_at_each_bin(bins, totals)
+    placed = placements(bins, totals, tp, fp)
+    won, sides = bins.total(positives.weight * placed[0]), []
+    for rows, placement in zip(classes, placed, strict=True):
+        weighted = rows.squares * placement
+        sides.append(Placements(won, bins.total(weighted), bins.total(weighted * placement)))
 
-    mixed = np.flatnonzero((bins.low < bins.high) & (positives > 0))
-    doubts = _doubts(positives[mixed], negatives[mixed], tp[mixed], fp[mixed])
-    for name, doubt in doubts.items():
-        sums[name] = np.bincount(bins.cohort_of(mixed), doubt, len(bins.starts)).astype(float)
-    return sums
+    mixed = np.flatnonzero((bins.low < bins.highest) & (positives.weight > 0))
+    doubts = _doubts(positives.weight[mixed], negatives.weight[mixed], tp[mixed], fp[mixed])
+    pairs, precision = (np.bincount(bins.cohort_of(mixed), x, len(won)) * 1.0 for x in doubts)
+    precision_sum = bins.total(positives.weight * (tp / np.maximum(tp + fp, 1e-300)))
+    return RankingSums(sides[0], sides[1], pairs, precision_sum, precision)
 
 
-def _doubts(positives: Array, negatives: Array, tp: Array, fp: Array) -> dict[str, Array]:
-    """How far the sums could move if the order inside bins of several scores were known."""
+def _doubts(positives: Array, negatives: Array, tp: Array, fp: Array) -> tuple[Array, Array]:
+    """How far the two sums could move if the order inside bins of several scores were known."""
     positives, tp = positives.astype(float), np.maximum(tp, positives)
     tied = positives * tp / (tp + fp)
     first = positives * tp / (tp + np.maximum(fp - negatives, 0))
     last = positives - fp * np.log1p(positives / np.maximum(tp - positives + fp, 1e-300))
-    return {
-        "pairs_in_doubt": positives * negatives / 2,
-        "precision_in_doubt": np.maximum(first - tied, tied - last),
-    }
+    return positives * negatives / 2, np.maximum(first - tied, tied - last)
 
 
-def landmarks(bins: Histograms, around: Surroundings, tp: Array, fp: Array, steps: int) -> Array:
+def roc_steps(bins: Histograms, totals: Totals, tp: Array, fp: Array, steps: int) -> Array:
     """Mark the bins that carry the ROC curve past each of `steps` equal lengths of its path."""
-    classes = (around.positives > 0).astype(int) + (around.negatives > 0)
+    classes = (totals.positives > 0).astype(int) + (totals.negatives > 0)
     stride = steps / np.maximum(classes, 1)
-    per_positive = stride / np.maximum(around.positives, 1e-300)
-    per_negative = stride / np.maximum(around.negatives, 1e-300)
+    per_positive = stride / np.maximum(totals.positives, 1e-300)
+    per_negative = stride / np.maximum(totals.negatives, 1e-300)
     travelled = tp * bins.spread(per_positive) + fp * bins.spread(per_negative)
     step = (travelled + 1e-6).astype(np.int32)
-    already = around.positives_above * per_positive + around.negatives_above * per_negative
+    already = totals.positives_above * per_positive + totals.negatives_above * per_negative
     passed = np.diff(step, prepend=np.int32(0))
     passed[bins.starts] = step[bins.starts] - (already + 1e-6).astype(np.int32)
     marks = passed > 0
@@ -111,19 +95,15 @@ def landmarks(bins: Histograms, around: Surroundings, tp: Array, fp: Array, step
     return marks
 
 
-def curve_points(
-    bins: Histograms, around: Surroundings, steps: int, spacing: int
-) -> tuple[Array, dict[str, Array]]:
-    """Exact points along each curve, `spacing` people or more from each other and from its ends.
-
-    Returns each point's histogram, and its threshold and cells.
-    """
-    tp, fp = flagged_at_each_bin(bins, around)
-    wanted = np.flatnonzero(landmarks(bins, around, tp, fp, steps))
+def curve_bins(
+    bins: Histograms, totals: Totals, tp: Array, fp: Array, steps: int, spacing: int
+) -> Array:
+    """The bins that become a curve's points: `spacing` rows or more apart, and from its ends."""
+    wanted = np.flatnonzero(roc_steps(bins, totals, tp, fp, steps))
 
     # Move each point down to a whole number of spacings, then drop those that ties leave too
     # close to the one before.
-    people = np.cumsum(bins.people.astype(np.int64))
+    people = np.cumsum((bins.sums.positives.rows + bins.sums.negatives.rows).astype(np.int64))
     ends = people[bins.starts + bins.lengths - 1]
     begins = np.append(0, ends[:-1])
     cohort = bins.cohort_of(wanted)
@@ -134,25 +114,18 @@ def curve_points(
     reached = people[points]
     previous = np.where(changes(cohort), begins[cohort], np.roll(reached, 1))
     left = ends[cohort] - reached
-    positives, negatives = around.positives[cohort], around.negatives[cohort]
+    positives, negatives = totals.positives[cohort], totals.negatives[cohort]
     complete = (left == 0) & (tp[points] + fp[points] >= (positives + negatives) * (1 - 1e-12))
     keep = ((reached - previous >= spacing) & (left >= spacing)) | (complete & changes(points))
-    points, cohort = points[keep], cohort[keep]
-    return cohort, {
-        "threshold": bins.low[points],
-        "tp": tp[points],
-        "fp": fp[points],
-        "fn": np.maximum(positives[keep] - tp[points], 0),
-        "tn": np.maximum(negatives[keep] - fp[points], 0),
-    }
+    return points[keep]
 
 
-def score_quantiles(bins: Histograms, shares: list[float]) -> list[Array]:
-    """For each share, the lowest score that at least that share of scored rows does not exceed."""
-    weights = scored(bins)
+def score_quantiles(bins: Histograms) -> Array:
+    """For each of QUANTILES, the lowest score that so large a share of the rows does not exceed."""
+    weights = bins.sums.scored
     total, above = bins.total(weights), bins.running(weights) - weights
     found = (
         bins.starts + bins.total(above <= bins.spread(total * (1 - share) * (1 + 1e-12))) - 1
-        for share in shares
+        for share in QUANTILES.values()
     )
-    return [np.where(total > 0, bins.low[index], np.nan) for index in found]
+    return np.column_stack([np.where(total > 0, bins.low[index], np.nan) for index in found])

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evallib.stats.arrays import Array, ratio
+from evallib.stats.records import Records
 
 Z = NormalDist().inv_cdf(0.975)
 
@@ -21,7 +22,40 @@ class Estimate(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rate:
+class Tally(Records):
+    """How much some rows weigh. Without weights, that is their number."""
+
+    weight: Array
+    sampled_squares: Array | None = None
+    sampled_rows: Array | None = None
+    """These two are gathered only for sampling weights. Otherwise both equal the weight."""
+
+    @property
+    def squares(self) -> Array:
+        """The sum of the squared sampling weights."""
+        return self.weight if self.sampled_squares is None else self.sampled_squares
+
+    @property
+    def rows(self) -> Array:
+        """The number of observations, in which a row with a count weight of w is w."""
+        return self.weight if self.sampled_rows is None else self.sampled_rows
+
+    @property
+    def effective_size(self) -> Array:
+        """Kish's effective number of rows."""
+        return np.nan_to_num(ratio(self.weight**2, self.squares))
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return self.map(np.add, other)
+
+    def __sub__(self, part: "Tally") -> "Tally":
+        # Row counts are exact, so they tell when what is left of a weight is only rounding.
+        any_left = self.rows > part.rows
+        return self.map(lambda whole, own: np.maximum(whole - own, 0) * any_left, part)
+
+
+@dataclass(frozen=True)
+class Rate(Records):
     """Weights of hits and misses, and the sums of their squares that tell how sure the rate is."""
 
     hits: Array
@@ -31,6 +65,12 @@ class Rate:
     rows: Array
     unseen_weight: Array
     """What a row on the empty side would weigh, where the rate is 0 or 1."""
+
+    @classmethod
+    def of(cls, hits: Tally, misses: Tally, unseen_weight: Array | None = None) -> "Rate":
+        unseen = np.zeros(len(hits)) if unseen_weight is None else unseen_weight
+        squares, rows = (hits.squares, misses.squares), hits.rows + misses.rows
+        return cls(hits.weight, misses.weight, *squares, rows, unseen)
 
     @property
     def total(self) -> Array:

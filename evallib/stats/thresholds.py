@@ -1,86 +1,92 @@
 """Confusion cells at a threshold, and choosing the threshold that meets a rule."""
 
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from evallib.stats.arrays import Array, ratio
-from evallib.stats.counts import CELLS, Counts
+from evallib.stats.counts import Cells, Sums
 from evallib.stats.histograms import Histograms
-from evallib.stats.ranking import Surroundings, flagged_at_each_bin, scored
-
-if TYPE_CHECKING:
-    from evallib.config.models import Cost, ThresholdRule
+from evallib.stats.ranking import Totals, flagged_at_each_bin
+from evallib.stats.records import Records
 
 _SLACK = 1 + 1e-12
 
 
-def cells_at(zones: dict[str, Array], cuts: Array, threshold: float | None) -> dict[str, Array]:
-    """From cohort-by-zone sums to the sums of `Counts`. Without a threshold, no row is flagged."""
+class Goal(NamedTuple):
+    """What a threshold rule asks for. `_merit` has a branch for each kind."""
+
+    kind: str
+    target: float = 0
+    miss_cost: float = 1
+    alarm_cost: float = 1
+
+
+@dataclass(frozen=True)
+class Candidates(Records):
+    """Thresholds with their merit. Higher is better, and minus infinity does not meet the goal."""
+
+    threshold: Array
+    merit: Array
+
+    def best(self) -> "Candidates":
+        """The highest threshold among those of the greatest merit, if any meets the goal."""
+        top = self.merit.max(initial=-np.inf)
+        tied = np.flatnonzero((self.merit > -np.inf) & (self.merit >= top - 1e-12 * abs(top)))
+        return self.take(tied[np.argsort(self.threshold[tied])[-1:]])
+
+
+def cells_at(between: Sums, cuts: Array, threshold: float | None) -> Cells:
+    """From `Histograms.between(cuts)` to cells. Without a threshold, no row is flagged."""
     first = len(cuts) + 1 if threshold is None else int(np.searchsorted(cuts, threshold)) + 1
-    sums = {}
-    for name, matrix in zones.items():
-        outcome, _, kind = name.partition("_")
-        cells = {cell: flagged for cell, (of, flagged) in CELLS.items() if of == outcome}
-        for cell, flagged in cells.items():
-            side = matrix[:, first:] if flagged else matrix[:, :first]
-            sums[f"{cell}_{kind}" if kind else cell] = side.sum(axis=1)
-        if not cells and name != "rows":
-            sums[name] = matrix.sum(axis=1)
-    return sums
+    flagged = between.map(lambda matrix: matrix[:, first:].sum(axis=1))
+    return Cells.of(flagged, between.map(lambda matrix: matrix[:, :first].sum(axis=1)))
 
 
-def best_in(bins: Histograms, around: Surroundings, rule: "ThresholdRule") -> dict[str, Array]:
-    """The thresholds among these exact bins that might be the best of all, with their merit."""
-    tp, fp = flagged_at_each_bin(bins, around)
-    weight = scored(bins)
-    flagged = bins.running(weight) + bins.spread(around.scored_above)
-    merit = _merit(rule, tp, fp, flagged, around)
-    counted = weight if rule.top else bins.sums["positives"] + bins.sums["negatives"]
-    merit = np.where(counted > 0, merit, -np.inf)
-    best = merit >= merit.max() - 1e-12 * abs(merit.max()) if merit.max() > -np.inf else merit > 0
-    candidates = np.flatnonzero(best)[:1]
-    thresholds, merits = bins.low[candidates], merit[candidates]
-    if (weight > 0).any() and not around.scored_above.all():
+def candidates_in(bins: Histograms, totals: Totals, goal: Goal) -> Candidates:
+    """The thresholds that might be the best of all, in some exact ranges of the overall scores."""
+    tp, fp = flagged_at_each_bin(bins, totals)
+    weight = bins.sums.scored
+    merit = _merit(goal, tp, fp, bins.running(weight) + bins.spread(totals.scored_above), totals)
+    labelled = bins.sums.positives.weight + bins.sums.negatives.weight
+    counted = weight if goal.kind in ("top", "top_percent") else labelled
+    found = [Candidates(bins.low, np.where(counted > 0, merit, -np.inf)).best()]
+    if (weight > 0).any() and not totals.scored_above.all():
         # Flagging no one is a choice too: a threshold just above the highest score.
-        none = np.zeros(1)
-        thresholds = np.append(thresholds, np.nextafter(bins.low[weight > 0].max(), np.inf))
-        merits = np.append(merits, _merit(rule, none, none, none, around))
-    return {"threshold": thresholds, "merit": merits}
+        above, none = np.nextafter([bins.low[weight > 0].max()], np.inf), np.zeros(1)
+        found.append(Candidates(above, _merit(goal, none, none, none, totals)))
+    return Candidates.concat(found)
 
 
-def best_of(thresholds: Array, merits: Array) -> float | None:
-    """The highest threshold of the greatest merit, or None if none meets the rule."""
-    if not (merits > -np.inf).any():
-        return None
-    return float(thresholds[merits >= merits.max() - 1e-12 * abs(merits.max())].max())
-
-
-def _merit(
-    rule: "ThresholdRule", tp: Array, fp: Array, flagged: Array, around: Surroundings
-) -> Array:
-    """Higher is better, and minus infinity breaks the rule."""
-    positives, negatives = around.positives[0], around.negatives[0]
-    if rule.recall is not None:
-        merit = np.where(ratio(tp, positives) * _SLACK >= rule.recall, -(tp + fp), np.nan)
-    elif rule.precision is not None:
-        merit = np.where(ratio(tp, tp + fp) * _SLACK >= rule.precision, tp + fp, np.nan)
-    elif rule.fpr is not None:
-        merit = np.where(ratio(fp, negatives) <= rule.fpr * _SLACK, tp + fp, np.nan)
-    elif rule.top:
-        number = float(rule.top.removesuffix("%"))
-        most = number / 100 * around.scored[0] if rule.top.endswith("%") else number
-        merit = np.where(flagged <= most * _SLACK, flagged, np.nan)
-    elif rule.cost:
-        merit = tp * rule.cost.fn - fp * rule.cost.fp if positives + negatives else tp * np.nan
-    elif rule.maximize == "f1":
-        merit = ratio(2 * tp, (tp + fp + positives) * (positives > 0))
-    else:
-        merit = ratio(tp, positives) - ratio(fp, negatives)
+def _merit(goal: Goal, tp: Array, fp: Array, flagged: Array, totals: Totals) -> Array:
+    positives, negatives, target = totals.positives[0], totals.negatives[0], goal.target
+    match goal.kind:
+        case "recall":
+            merit = np.where(ratio(tp, positives) * _SLACK >= target, -(tp + fp), np.nan)
+        case "precision":
+            merit = np.where(ratio(tp, tp + fp) * _SLACK >= target, tp + fp, np.nan)
+        case "fpr":
+            merit = np.where(ratio(fp, negatives) <= target * _SLACK, tp + fp, np.nan)
+        case "top" | "top_percent":
+            most = target if goal.kind == "top" else target / 100 * totals.scored[0]
+            merit = np.where(flagged <= most * _SLACK, flagged, np.nan)
+        case "cost":
+            merit = np.where(
+                positives + negatives, tp * goal.miss_cost - fp * goal.alarm_cost, np.nan
+            )
+        case "f1":
+            merit = ratio(2 * tp, (tp + fp + positives) * (positives > 0))
+        case "youden":
+            merit = ratio(tp, positives) - ratio(fp, negatives)
     return np.where(np.isnan(merit), -np.inf, merit)
 
 
-def net_benefit(c: Counts, cost: "Cost") -> tuple[Array, Array]:
-    """Vickers and Elkin (2006), for the model and for flagging everyone. Flagging no one has 0."""
-    odds, weight = cost.fp / cost.fn, c.positives + c.negatives
-    return ratio(c["tp"] - odds * c["fp"], weight), ratio(c.positives - odds * c.negatives, weight)
+def net_benefit(c: Cells, odds: float) -> tuple[Array, Array]:
+    """Vickers and Elkin (2006), for the model and for flagging everyone. Flagging no one has 0.
+
+    `odds` is the cost of a false alarm over that of a miss.
+    """
+    positives, negatives = c.positives.weight, c.negatives.weight
+    own, everyone = c.tp.weight - odds * c.fp.weight, positives - odds * negatives
+    return ratio(own, positives + negatives), ratio(everyone, positives + negatives)

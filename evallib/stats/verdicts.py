@@ -2,15 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from evallib.stats.arrays import Array
 from evallib.stats.catalogue import CATALOGUE
-
-if TYPE_CHECKING:  # `evallib sql` needs the verdicts' names, and not scipy
-    from evallib.stats.gaps import Gap
+from evallib.stats.gaps import Gap
 
 VERDICTS = ("worse", "better", "differs", "ok", "inconclusive", "undefined")
 WORSE, BETTER, DIFFERS, OK, INCONCLUSIVE, UNDEFINED = range(len(VERDICTS))
@@ -27,7 +24,9 @@ class Judgement:
 
 
 @dataclass(frozen=True)
-class Rule:
+class VerdictRule:
+    """The settings of the same names under `fairness`."""
+
     alpha: float = 0.05
     margin: float | None = None
     flag_is: str | None = None
@@ -42,10 +41,11 @@ class Rule:
         errors = {1: 1 - reference, -1: reference, 0: np.minimum(reference, 1 - reference)}
         return np.minimum(WIDEST_MARGIN, errors[CATALOGUE[metric].better] / 4)
 
-    def judge(
-        self, metric: str, gap: "Gap", families: Iterable[Array], withheld: Array
-    ) -> Judgement:
-        """`families` lists the positions that are corrected together."""
+    def judge(self, metric: str, gap: Gap, families: Iterable[Array], withheld: Array) -> Judgement:
+        """Each of `families` holds the positions of tests that are corrected together.
+
+        A gap that `withheld` marks is not tested.
+        """
         difference, low, high = gap.difference
         defined = ~np.isnan(difference)
         tested = defined & ~np.isnan(gap.p_value) & ~withheld

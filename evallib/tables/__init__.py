@@ -1,22 +1,39 @@
-"""From counts to the result tables, in Arrow.
+"""From counted sums to the result tables. Each table is declared once, as a `Table`."""
 
-A *bare* table names each row's cohort by its position, in a column `cohort`. `Layout.dress` gives
-it the columns that readers see.
-"""
+from collections.abc import Iterable, Mapping
 
-FORMAT_VERSION = 1
+from evallib.tables import changes, comparisons, details, fairness, metrics, pairs, runs
+from evallib.tables.declaration import Table
 
-TABLES = {
-    "cohort_metrics": "Every metric with its interval, for each model and cohort.",
-    "cohort_curves": "Exact ROC and precision-recall points, for each model and cohort.",
-    "cohort_comparisons": "Each cohort against its reference, metric by metric, with a verdict.",
-    "fairness_summary": "The raw gap of each fairness criterion per level, beside its verdicts.",
-    "cohort_thresholds": "Each cohort's cells and rates at every threshold that the model lists.",
-    "cohort_calibration": "Promised and observed rates in ten bands of probability.",
-    "model_comparisons": "Each pair of models on the rows that both scored, with a verdict.",
-    "cohort_changes": "Each cohort against its own last earlier run, with a verdict.",
-    "cohort_profiles": "Score quantiles and raw sums: what later runs compare themselves with.",
-    "shareable_metrics": "cohort_metrics without the figures that could expose a person.",
-    "runs": "One row for each run: what it read, what it left out, and how its gates fared.",
+TABLES: dict[str, Table] = {
+    table.name: table
+    for table in (
+        metrics.COHORT_METRICS,
+        details.COHORT_CURVES,
+        comparisons.COHORT_COMPARISONS,
+        fairness.FAIRNESS_SUMMARY,
+        details.COHORT_THRESHOLDS,
+        details.COHORT_CALIBRATION,
+        pairs.MODEL_COMPARISONS,
+        changes.COHORT_CHANGES,
+        changes.COHORT_PROFILES,
+        metrics.SHAREABLE_METRICS,
+        runs.RUNS,
+    )
 }
-"""Every table, in the order that a run writes them."""
+"""Every table, in the order that a run derives and writes them."""
+
+
+def dimension_columns(dimensions: Iterable[str], held: Mapping[str, str]) -> dict[str, str]:
+    """The column of each dimension of a run, and of each one that its output has `held`.
+
+    A held dimension keeps its column. A new one gets its own name, or `cohort_<name>` if that is
+    taken by a result column or by another dimension.
+    """
+    columns = {name: held.get(name, name) for name in (*dimensions, *held)}
+    reserved = {field.name for table in TABLES.values() for field in table.schema({})}
+    for name in (name for name in columns if name not in held):
+        taken = reserved | {x.casefold() for other, x in columns.items() if other != name}
+        while columns[name].casefold() in taken:
+            columns[name] = f"cohort_{columns[name]}"
+    return columns

@@ -1,4 +1,4 @@
-"""`cohort_changes`: each cohort against its own last earlier run, from stored profiles."""
+"""`cohort_profiles`, which a run leaves for later ones, and `cohort_changes`, which reads them."""
 
 from collections.abc import Iterable, Iterator
 
@@ -6,95 +6,174 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallib.config.root import Config
-from evallib.counting.count import Counted
-from evallib.counting.summaries import QUANTILES
 from evallib.stats.arrays import Array, ratio
-from evallib.stats.catalogue import compared_rate, prevalence
-from evallib.stats.counts import Counts
-from evallib.stats.gaps import Ranking, auc_gap, rate_gap
-from evallib.tables.judged import compared_metrics, judged_columns
-from evallib.tables.layout import bare_table, unknown, whole
-from evallib.tables.metrics import PROFILE_SUMS, provisional, scored_rows
+from evallib.stats.catalogue import CATALOGUE, auc_of
+from evallib.stats.counts import CELLS, QUANTILES, Cells, Counts, Placements, RankingSums
+from evallib.stats.gaps import auc_gap, rate_gap
+from evallib.stats.rates import Tally
+from evallib.tables import verdicts
+from evallib.tables.declaration import COHORT, COUNT, DATE, FLAG, MODEL, Column, Need, Table, Values
+from evallib.tables.evidence import Evidence
+from evallib.tables.metrics import CONFUSION_COLUMNS, THRESHOLD, N
 
-_KEPT = ["as_of_date", "threshold", "has_flags", *QUANTILES, *PROFILE_SUMS]
+_CLASSES = ("positives", "negatives")
+_QUANTILES = {
+    x: Column(x, f"The score that {p:.0%} of rows do not exceed.") for x, p in QUANTILES.items()
+}
+_RANKING = [
+    Column(
+        "pairs_won", "The weight of positive-negative pairs in the right order; ties count half."
+    ),
+    Column("pairs_in_doubt", "The most that binning can have moved pairs_won."),
+    Column("positives_placed", "The sum of the positives' DeLong placements."),
+    Column("positives_placed_squared", "The sum of the positives' squared placements."),
+    Column("negatives_placed", "The sum of the negatives' DeLong placements."),
+    Column("negatives_placed_squared", "The sum of the negatives' squared placements."),
+]
 
 
-def last_profiles(
-    config: Config, ids: pa.ChunkedArray, earlier: Iterable[pa.Table]
-) -> dict[str, pa.Table]:
-    """For each model that has a past, each cohort's newest profile, or a row of nulls."""
+def _profile(run: Evidence, model: str) -> Values:
+    counts = run.counted.counts[model]
+    values: dict[str, object] = {"model": model, "cohort": np.arange(len(counts))}
+    values |= {"threshold": run.threshold(model), "has_flags": run.config.models[model].flags}
+    values |= zip(QUANTILES, _quantiles(counts), strict=True)
+    for cell, sums in zip(CELLS, map(counts.cells.total, CELLS), strict=True):
+        values |= {cell: sums.weight, f"{cell}_rows": sums.rows, f"{cell}_squared": sums.squares}
+    if (ranking := counts.ranking) is None:
+        return values | dict.fromkeys(column.name for column in _RANKING)
+    for kind, side in zip(_CLASSES, (ranking.positives, ranking.negatives), strict=True):
+        values |= {f"{kind}_placed": side.placed, f"{kind}_placed_squared": side.placed_squared}
+    return values | {
+        "pairs_won": ranking.positives.pairs_won,
+        "pairs_in_doubt": ranking.pairs_in_doubt,
+    }
+
+
+def _stored_counts(profiles: pa.Table) -> Counts:
+    """The inverse of `_profile`. What a profile does not hold is NaN."""
+
+    def sums(*names: str) -> Iterator[Array]:
+        return (profiles[name].fill_null(0).to_numpy() for name in names)
+
+    cells = Cells(*(Tally(*sums(cell, f"{cell}_squared", f"{cell}_rows")) for cell in CELLS))
+    sides = [Placements(*sums("pairs_won", f"{x}_placed", f"{x}_placed_squared")) for x in _CLASSES]
+    unknown = np.full(len(cells), np.nan)
+    ranking = RankingSums(sides[0], sides[1], next(sums("pairs_in_doubt")), unknown, unknown)
+    quantiles = np.column_stack([profiles[name].to_numpy() for name in QUANTILES])
+    return Counts(cells, unknown, unknown, ranking, quantiles=quantiles)
+
+
+def _quantiles(counts: Counts) -> Array:
+    """A row for each quantile, of NaN for a model without scores."""
+    unknown = np.full((len(QUANTILES), len(counts)), np.nan)
+    return unknown if counts.quantiles is None else counts.quantiles.T
+
+
+COHORT_PROFILES = Table(
+    "cohort_profiles",
+    "Score quantiles and raw sums: what later runs compare themselves with.",
+    "model, cohort",
+    [
+        MODEL,
+        COHORT,
+        THRESHOLD,
+        *_QUANTILES.values(),
+        Column("has_flags", "Whether the model flags rows. If not, all count as unflagged.", FLAG),
+        *CONFUSION_COLUMNS,
+        Column("flagged_unlabelled", "Flagged, with no label yet."),
+        Column("unflagged_unlabelled", "Not flagged, with no label yet."),
+        *(Column(f"{x}_rows", f"The rows in {x}, before sampling weights.") for x in CELLS),
+        *(Column(f"{x}_squared", f"The sum of squared sampling weights in {x}.") for x in CELLS),
+        *_RANKING,
+    ],
+    lambda run: (_profile(run, model) for model in run.config.models),
+    needs=[Need.DETAILS],
+)
+
+
+def last_profiles(run: Evidence, earlier: Iterable[pa.Table]) -> dict[str, pa.Table]:
+    """For `Evidence.earlier`, from the `cohort_profiles` of earlier runs, newest first."""
     found: dict[str, pa.Table] = {}
+    ids, models = (
+        run.described["cohort_id"],
+        list(filter(run.config.compared_metrics, run.config.models)),
+    )
+    kept = ["cohort_id", "as_of_date", *(column.name for column in COHORT_PROFILES.columns[2:])]
     for profiles in earlier:
-        for model in config.models:
-            rows = profiles.filter(pc.field("model") == model).select(["cohort_id", *_KEPT])
-            if len(rows):
+        for model in models:
+            if len(rows := profiles.filter(pc.field("model") == model).select(kept)):
                 rows = pa.concat_tables([found[model], rows]) if model in found else rows
                 found[model] = rows.take(
                     pc.index_in(ids, rows["cohort_id"])
                 )  # the first match wins
-        if len(found) == len(config.models) and not any(
-            t["cohort_id"].null_count for t in found.values()
-        ):
+        if all(model in found and not found[model]["cohort_id"].null_count for model in models):
             break
     return found
 
 
-def change_tables(
-    config: Config, counted: Counted, thresholds: dict[str, float | None], past: dict[str, pa.Table]
-) -> Iterator[pa.Table]:
-    cohorts = counted.cohorts
-    for model, profiles in past.items():
-        now = counted.counts[model]
-        then = Counts({name: np.nan_to_num(_floats(profiles[name])) for name in PROFILE_SUMS})
-        is_new = profiles["cohort_id"].is_null().to_numpy()
-        had_flags = profiles["has_flags"].fill_null(False).to_numpy()
-        had_scores = profiles["pairs_won"].is_valid().to_numpy()
-        unsettled = provisional(config, now, now) | provisional(config, then, then)
-        threshold = thresholds[model] if config.models[model].score else None
-        context = {
-            "n": whole(now.n),
-            "previous_n": whole(np.where(is_new, np.nan, then.n)),
-            "volume_ratio": ratio(scored_rows(now), scored_rows(then)),
-            "prevalence": prevalence(now).value,
-            "previous_prevalence": prevalence(then).value,
-            "prevalence_shift": prevalence(now).value - prevalence(then).value,
-            "score_p50": now.sums.get("score_p50", unknown(len(now))),
-            "previous_score_p50": profiles["score_p50"],
-            "score_shift": _score_shift(now, profiles),
-            "threshold": np.full(len(now), np.nan if threshold is None else threshold),
-            "previous_threshold": profiles["threshold"],
-        }
-        for metric in compared_metrics(config, model):
-            able = then.take(
-                np.where(had_scores if metric == "auc" else had_flags, np.arange(len(now)), -1)
-            )
-            if metric == "auc":
-                gap = auc_gap(Ranking.of(now), Ranking.of(able), config.sampling)
-            else:
-                gap = rate_gap(compared_rate(metric, now), compared_rate(metric, able))
-            columns = {
-                "model": model,
-                "cohort": np.arange(len(now)),
-                "metric": metric,
-                "previous_date": profiles["as_of_date"],
-                "value": gap.value,
-                "denominator": gap.denominator,
-                "previous_value": gap.reference,
-                "difference": gap.difference,
-                "ratio": gap.ratio,
-            }
-            new = [(is_new, "the cohort has no earlier run")]
-            judged = judged_columns(config, cohorts, metric, gap, unsettled, "the earlier run", new)
-            yield bare_table(len(now), columns | judged | context)
-
-
-def _score_shift(now: Counts, profiles: pa.Table) -> Array:
-    before = np.array([_floats(profiles[name]) for name in QUANTILES])
-    after = np.array([now.sums.get(name, unknown(len(now))) for name in QUANTILES])
+def _changes(run: Evidence, model: str, profiles: pa.Table) -> Iterator[Values]:
+    config, now, then = run.config, run.counted.counts[model], _stored_counts(profiles)
+    is_new = profiles["cohort_id"].is_null().to_numpy()
+    unsettled = verdicts.provisional(config, now.cells) | verdicts.provisional(config, then.cells)
+    prevalence, previous = (CATALOGUE["prevalence"].rate(x.cells).value for x in (now, then))
+    after, before = _quantiles(now), _quantiles(then)
     with np.errstate(invalid="ignore"):  # infinite scores
-        return ratio((after - before).mean(axis=0), before[-1] - before[0])
+        score_shift = ratio((after - before).mean(axis=0), before[-1] - before[0])
+    context = {
+        **{"model": model, "previous_date": profiles["as_of_date"]},
+        **{"n": now.cells.n, "previous_n": np.where(is_new, np.nan, then.cells.n)},
+        "volume_ratio": ratio(now.cells.n_scored, then.cells.n_scored),
+        **{"prevalence": prevalence, "previous_prevalence": previous},
+        "prevalence_shift": prevalence - previous,
+        **{"score_p50": after[2], "previous_score_p50": before[2], "score_shift": score_shift},
+        **{"threshold": run.threshold(model), "previous_threshold": profiles["threshold"]},
+    }
+    for metric in config.compared_metrics(model):
+        ranks = CATALOGUE[metric].test == "delong"
+        could = (
+            profiles["pairs_won"].is_valid() if ranks else profiles["has_flags"].fill_null(False)
+        )
+        able = then.take_or_empty(np.where(could, np.arange(len(now)), -1))
+        if ranks:
+            gap = auc_gap(auc_of(now), auc_of(able), config.sampling)
+        else:
+            gap = rate_gap(*map(CATALOGUE[metric].judged.rate, (now.cells, able.cells)))
+        new = [(is_new, "the cohort has no earlier run")]
+        found = verdicts.judged(run, metric, gap, unsettled, "the earlier run", new)
+        yield {**context, **found, "previous_value": gap.reference, "ratio": gap.ratio}
 
 
-def _floats(column: pa.ChunkedArray) -> Array:
-    return column.cast(pa.float64()).to_numpy()
+COHORT_CHANGES = Table(
+    "cohort_changes",
+    "Each cohort against its own last earlier run, with a verdict.",
+    "model, cohort, metric",
+    [
+        MODEL,
+        COHORT,
+        verdicts.METRIC,
+        Column("previous_date", "The earlier run's as_of_date.", DATE),
+        Column("value", "The metric's value in this run."),
+        verdicts.DENOMINATOR,
+        Column("previous_value", "The metric's value in the earlier run."),
+        verdicts.DIFFERENCE,
+        verdicts.RATIO,
+        *verdicts.VERDICT_COLUMNS,
+        N,
+        Column("previous_n", "n in the earlier run.", COUNT),
+        Column("volume_ratio", "Scored rows over those of the earlier run."),
+        Column("prevalence", CATALOGUE["prevalence"].question),
+        Column("previous_prevalence", "Prevalence in the earlier run."),
+        Column("prevalence_shift", "Prevalence less that of the earlier run."),
+        _QUANTILES["score_p50"],
+        Column("previous_score_p50", "The median score in the earlier run."),
+        Column(
+            "score_shift", "The mean move of five score quantiles, in earlier p10-to-p90 spreads."
+        ),
+        THRESHOLD,
+        Column("previous_threshold", "The threshold in the earlier run."),
+    ],
+    lambda run: (rows for past in run.earlier.items() for rows in _changes(run, *past)),
+    needs=[Need.DETAILS],
+    applies=lambda run: run.earlier,
+    requires="an `output` with an earlier run whose window does not overlap this one",
+)

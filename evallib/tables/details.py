@@ -1,90 +1,103 @@
-"""The tables with many rows per cohort. They are built piece by piece, on the driver or off it."""
+"""The tables with many rows per cohort. They are built in parts, on the driver or off it."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator
 
-import numpy as np
-import pyarrow as pa
-
-from evallib.counting.entries import Entries
-from evallib.counting.routing import Topic
-from evallib.counting.tasks import decode_output
 from evallib.stats import calibration
-from evallib.stats.arrays import ratio
+from evallib.stats.arrays import Array, ratio
 from evallib.stats.catalogue import CATALOGUE
-from evallib.stats.counts import Counts
-from evallib.tables.layout import Layout, bare_table, whole
-from evallib.tables.metrics import CONFUSION
+from evallib.stats.counted import CalibrationBands, CurvePoints, ThresholdCells
+from evallib.stats.counts import CONFUSION, Cells
+from evallib.stats.rates import Rate, Tally
+from evallib.tables.declaration import COHORT, FLAG, MODEL, Column, Need, Table, Values
+from evallib.tables.metrics import CONFUSION_COLUMNS, N_POSITIVE, THRESHOLD, N
 
-KINDS = {
-    "cohort_curves": "curves",
-    "cohort_thresholds": "thresholds",
-    "cohort_calibration": "calibration",
-}
-"""Each table's kind of counting output."""
-
-_AT_EACH_THRESHOLD = (
-    "selection_rate",
-    "selection_rate_scored",
-    "accuracy",
-    "precision",
-    "recall",
-    "specificity",
-    "npv",
-    "fpr",
-    "f1",
-)
+_ON_CURVES = ("recall", "fpr", "precision")
+_AT_THRESHOLDS = ["selection_rate", "selection_rate_scored", "accuracy", "precision", "recall"]
+_AT_THRESHOLDS += ["specificity", "npv", "fpr", "f1"]
 
 
-def _curves(c: Counts, _: float | None) -> dict[str, Any]:
-    rates = {name: CATALOGUE[name].formula(c).value for name in ("recall", "fpr", "precision")}
-    return {name: c[name] for name in ("threshold", *CONFUSION)} | rates
+def _curves(points: CurvePoints, _: float | None) -> Iterator[Values]:
+    weights: dict[str, Array] = {cell: getattr(points, cell) for cell in CONFUSION}
+    cells = Cells(*map(Tally, weights.values()), *[Tally(0 * points.tp)] * 2)
+    rates = {name: CATALOGUE[name].rate(cells).value for name in _ON_CURVES}
+    yield {"threshold": points.threshold, **weights, **rates}
 
 
-def _thresholds(c: Counts, own: float | None) -> dict[str, Any]:
-    return (
-        {"threshold": c["threshold"], "in_use": c["threshold"] == own, "n": whole(c.n)}
-        | {cell: c[cell] for cell in CONFUSION}
-        | {name: CATALOGUE[name].estimate(c) for name in _AT_EACH_THRESHOLD}
-    )
-
-
-def _calibration(c: Counts, _: float | None) -> dict[str, Any]:
-    band, classes = c["band"].astype(int), ["positives", "negatives"]
-    return {
-        "band_lo": calibration.EDGES[band].round(6),
-        "band_hi": calibration.EDGES[band + 1].round(6),
-        "n": whole(c.total(classes, "_rows")),
-        "n_positive": whole(c.total(["positives"], "_rows")),
-        "expected_rate": ratio(c["expected"], c.total(classes)),
-        "observed_rate": c.rate(["positives"], ["negatives"]).estimate,
+def _thresholds(listed: ThresholdCells, in_use: float | None) -> Iterator[Values]:
+    cells = listed.counts.cells
+    yield {
+        **{"threshold": listed.threshold, "in_use": listed.threshold == in_use, "n": cells.n},
+        **{cell: cells.total(cell).weight for cell in CONFUSION},
+        **{name: CATALOGUE[name].formula(listed.counts) for name in _AT_THRESHOLDS},
     }
 
 
-_COLUMNS: dict[str, Callable[[Counts, float | None], dict[str, Any]]] = {
-    "curves": _curves,
-    "thresholds": _thresholds,
-    "calibration": _calibration,
-}
+def _calibration(bands: CalibrationBands, _: float | None) -> Iterator[Values]:
+    positives, negatives, probability = (
+        bands.sums.positives,
+        bands.sums.negatives,
+        bands.sums.probability,
+    )
+    assert probability is not None
+    yield {
+        "band_lo": calibration.EDGES[bands.band].round(6),
+        "band_hi": calibration.EDGES[bands.band + 1].round(6),
+        "n": positives.rows + negatives.rows,
+        "n_positive": positives.rows,
+        "expected_rate": ratio(probability.expected, positives.weight + negatives.weight),
+        "observed_rate": Rate.of(positives, negatives).estimate,
+    }
 
 
-@dataclass(frozen=True)
-class Details:
-    layout: Layout
-    thresholds: dict[str, float | None]
-
-    def table(self, topic: Topic, entries: Entries) -> pa.Table:
-        examples, cohort = entries.combinations(topic.level)
-        sums = {name: values.astype(float) for name, values in entries.columns.items()}
-        columns = _COLUMNS[topic.kind](Counts(sums), self.thresholds.get(topic.model))
-        bare = bare_table(len(entries), {"model": topic.model, "cohort": cohort} | columns)
-        return self.layout.dress(bare, self.layout.describe(topic.level, entries.take(examples)))
-
-    def empty(self, kind: str) -> pa.Table:
-        return self.table(Topic(kind), Entries({}, {"band": np.zeros(1)})).slice(0, 0)
-
-    def from_messages(self, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in batches:
-            for topic, data in zip(*batch.to_pydict().values(), strict=True):
-                yield from self.table(*decode_output(topic, data)).to_batches()
+COHORT_CURVES = Table(
+    "cohort_curves",
+    "Exact ROC and precision-recall points, for each model and cohort.",
+    "model, cohort, threshold",
+    [
+        MODEL,
+        COHORT,
+        THRESHOLD,
+        *CONFUSION_COLUMNS,
+        *(Column(x, CATALOGUE[x].question) for x in _ON_CURVES),
+    ],
+    _curves,
+    needs=[Need.DETAILS],
+    detail=CurvePoints,
+)
+COHORT_THRESHOLDS = Table(
+    "cohort_thresholds",
+    "Each cohort's cells and rates at every threshold that the model lists.",
+    "model, cohort, listed threshold",
+    [
+        *(MODEL, COHORT, THRESHOLD),
+        Column("in_use", "Whether this is the model's own threshold.", FLAG),
+        *(N, *CONFUSION_COLUMNS, *map(Column.of_metric, _AT_THRESHOLDS)),
+    ],
+    _thresholds,
+    needs=[Need.DETAILS],
+    detail=ThresholdCells,
+    applies=lambda run: any(model.thresholds for model in run.config.models.values()),
+    requires="a model with `thresholds`",
+)
+COHORT_CALIBRATION = Table(
+    "cohort_calibration",
+    "Promised and observed rates in those of ten bands of probability that hold rows.",
+    "model, cohort, band",
+    [
+        MODEL,
+        COHORT,
+        Column(
+            "band_lo", "The probability above which the band starts. The first band includes 0."
+        ),
+        Column("band_hi", "The highest probability in the band."),
+        N,
+        N_POSITIVE,
+        Column("expected_rate", "The band's mean probability."),
+        Column("observed_rate", "The share of the band that is really positive.", interval=True),
+    ],
+    _calibration,
+    needs=[Need.DETAILS],
+    detail=CalibrationBands,
+    applies=lambda run: any(model.probability for model in run.config.models.values()),
+    requires="a model with `probability: true`",
+)

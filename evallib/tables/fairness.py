@@ -1,20 +1,22 @@
 """`fairness_summary`: the usual criteria as raw gaps, each beside the verdicts that back it."""
 
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallib.config.root import Config, Level, level_name
-from evallib.counting.count import Counted
-from evallib.inputs.values import MISSING
-from evallib.stats import verdicts
+from evallib.config import Config
 from evallib.stats.arrays import Array
-from evallib.stats.catalogue import compared_rate
-from evallib.tables.comparisons import IS_THE_REFERENCE
-from evallib.tables.judged import rule_of
-from evallib.tables.metrics import favourable_rate, provisional, scored_rows
+from evallib.stats.catalogue import CATALOGUE
+from evallib.stats.keys import MISSING, level_name
+from evallib.stats.verdicts import VERDICTS
+from evallib.tables.comparisons import COHORT_COMPARISONS, IS_THE_REFERENCE
+from evallib.tables.declaration import COUNT, LEVEL, MODEL, TEXT, Column, Table, Values
+from evallib.tables.evidence import Evidence
+from evallib.tables.metrics import favourable
+from evallib.tables.verdicts import provisional
 
 CRITERIA = {
     "demographic_parity": ("selection_rate",),
@@ -23,82 +25,108 @@ CRITERIA = {
     "predictive_parity": ("precision",),
     "impact_ratio": ("selection_rate",),
 }
-_COUNTS = ["n_cohorts", "n_unmeasured", "n_provisional", "n_missing", "n_below_four_fifths"]
-_SCHEMA = pa.schema(
-    [(name, pa.string()) for name in ("model", "cohort_level", "criterion")]
-    + [(name, pa.float64()) for name in ("difference", "ratio")]
-    + [(name, pa.string()) for name in ("worst_cohort_id", "worst_cohort_name")]
-    + [(name, pa.int64()) for name in _COUNTS + [f"n_{verdict}" for verdict in verdicts.VERDICTS]]
-    + [("reason", pa.string())]
+CRITERIA_METRICS = tuple(
+    dict.fromkeys(metric for metrics in CRITERIA.values() for metric in metrics)
 )
-# Over several metrics, a cohort counts under the first of these that it has.
-GRAVEST_FIRST = ("worse", "differs", "undefined", "inconclusive", "better", "ok")
+PRECEDENCE = ("worse", "differs", "undefined", "inconclusive", "better", "ok")
+"""Over several metrics, a cohort counts under the first of these verdicts that it has."""
 
 
-def summary_table(
-    config: Config, counted: Counted, described: pa.Table, comparisons: list[pa.Table]
-) -> pa.Table:
-    judged = {
-        (t["model"][0].as_py(), t["metric"][0].as_py()): _gravity(t) for t in comparisons if len(t)
-    }
-    rows = []
-    for model in (name for name, settings in config.models.items() if settings.flags):
-        c = counted.counts[model]
-        unsettled, scored = provisional(config, c, c), scored_rows(c)
-        for criterion, metrics in CRITERIA.items():
-            rates = {metric: compared_rate(metric, c).value for metric in metrics}
-            sides = {metric: rule_of(config).better_side(metric) or 1 for metric in metrics}
-            if criterion == "impact_ratio":
-                rates, sides = {"selection_rate": favourable_rate(config, c)}, {"selection_rate": 1}
-            for level in config.levels[1:]:
-                members = counted.cohorts.positions[level]
-                row = widest_gap({m: rate[members] for m, rate in rates.items()}, sides)
-                if (worst := row.pop("worst", None)) is not None:
-                    for column in ("cohort_id", "cohort_name"):
-                        row[f"worst_{column}"] = described[column][members[worst]].as_py()
-                if criterion == "impact_ratio":
-                    rate = rates["selection_rate"][members]
-                    row["n_below_four_fifths"] = int(
-                        (rate < 0.8 * np.fmax.reduce(rate) - 1e-15).sum()
-                    )
-                if all((model, metric) in judged for metric in metrics):
-                    gravest = np.min([judged[model, metric][members] for metric in metrics], axis=0)
-                    row |= {
-                        f"n_{v}": int((gravest == i).sum()) for i, v in enumerate(GRAVEST_FIRST)
-                    }
-                rows.append(
-                    {"model": model, "cohort_level": level_name(level), "criterion": criterion}
-                    | {"n_cohorts": len(members), "n_provisional": int(unsettled[members].sum())}
-                    | {"n_missing": round(scored[members][_has_missing(counted, level)].sum())}
-                    | row
-                )
-    return pa.Table.from_pylist(rows, _SCHEMA)
+class Spread(NamedTuple):
+    """How far apart a level's highest and lowest cohorts are in a criterion."""
+
+    n_unmeasured: int
+    difference: float | None = None
+    ratio: float | None = None
+    worst: int | None = None
+    """The position, within the level, of the cohort at the unfavourable end."""
+    n_below_four_fifths: int | None = None
+    reason: str | None = None
 
 
-def _gravity(comparison: pa.Table) -> Array:
-    """Each cohort's verdict as a position in GRAVEST_FIRST; -1 for overall and a reference."""
-    verdict = comparison["verdict"].cast(pa.string())
-    positions = pc.index_in(verdict, pa.array(GRAVEST_FIRST)).to_numpy()
-    itself = pc.equal(comparison["reason"].cast(pa.string()), IS_THE_REFERENCE)
-    return np.append(-1, np.where(itself.fill_null(False).to_numpy(), -1, positions))
-
-
-def widest_gap(rates: dict[str, Array], sides: dict[str, int]) -> dict[str, Any]:
-    """The widest of the metrics' gaps between the highest cohort and the lowest."""
-    unmeasured = {"n_unmeasured": int(np.isnan(list(rates.values())).any(axis=0).sum())}
-    for metric, rate in rates.items():
-        if np.count_nonzero(~np.isnan(rate)) < 2:
-            return unmeasured | {"reason": f"fewer than two cohorts have a {metric}"}
+def spread(config: Config, criterion: str, of_level: Mapping[str, Array]) -> Spread:
+    """`of_level` has the value of each of CRITERIA_METRICS in each cohort of the level."""
+    rates, below = {metric: of_level[metric] for metric in CRITERIA[criterion]}, None
+    sides = {metric: config.fairness.rule.better_side(metric) or 1 for metric in rates}
+    if criterion == "impact_ratio":
+        rate = favourable(config, rates["selection_rate"])
+        rates, sides = {"selection_rate": rate}, {"selection_rate": 1}
+        below = int((rate < 0.8 * np.fmax.reduce(rate) - 1e-15).sum())
+    unmeasured = int(np.isnan(list(rates.values())).any(axis=0).sum())
+    for metric in (metric for metric, rate in rates.items() if (~np.isnan(rate)).sum() < 2):
+        return Spread(
+            unmeasured, None, None, None, below, f"fewer than two cohorts have a {metric}"
+        )
     spans = {metric: (np.nanmin(rate), np.nanmax(rate)) for metric, rate in rates.items()}
     widest = max(spans, key=lambda metric: spans[metric][1] - spans[metric][0])
-    ratios = [low / high for low, high in spans.values() if high > 0]
-    return unmeasured | {
-        "difference": spans[widest][1] - spans[widest][0],
-        "ratio": min(ratios, default=None),
-        "worst": int(np.nanargmin(rates[widest] * sides[widest])),
-        "reason": None if ratios else "the highest rate is 0, so there is no ratio",
-    }
+    ratio = min((low / high for low, high in spans.values() if high > 0), default=None)
+    worst = int(np.nanargmin(rates[widest] * sides[widest]))
+    reason = "the highest rate is 0, so there is no ratio" if ratio is None else None
+    return Spread(unmeasured, spans[widest][1] - spans[widest][0], ratio, worst, below, reason)
 
 
-def _has_missing(counted: Counted, level: Level) -> Array:
-    return np.any([counted.cohorts.holding(level, name, MISSING) for name in level], axis=0)
+def _summary(run: Evidence, model: str) -> Iterator[Values]:
+    config, cohorts, cells = run.config, run.counted.cohorts, run.counted.counts[model].cells
+    rates = {metric: CATALOGUE[metric].judged.rate(cells).value for metric in CRITERIA_METRICS}
+    ranks = {metric: _precedence(run, model, metric) for metric in CRITERIA_METRICS}
+    unsettled, scored = provisional(config, cells), cells.n_scored
+    for criterion, metrics in CRITERIA.items():
+        for level in config.levels[1:]:
+            members, keys = cohorts.positions[level], cohorts.levels[level]
+            found = spread(
+                config, criterion, {x: rate[members] for x, rate in rates.items()}
+            )._asdict()
+            worst = found.pop("worst")
+            for name in ("cohort_id", "cohort_name"):
+                found[f"worst_{name}"] = (
+                    None if worst is None else run.described[name][members[worst]].as_py()
+                )
+            judged = [x[members] for metric in metrics if (x := ranks[metric]) is not None]
+            gravest = np.min(judged, axis=0) if len(judged) == len(metrics) else None
+            for rank, verdict in enumerate(PRECEDENCE):
+                found[f"n_{verdict}"] = None if gravest is None else int((gravest == rank).sum())
+            missing = np.any([keys[name].equals(MISSING) for name in level], axis=0)
+            yield {
+                **{"model": model, "cohort_level": level_name(level), "criterion": criterion},
+                **{"n_cohorts": len(members), "n_provisional": int(unsettled[members].sum())},
+                **{"n_missing": round(scored[members][missing].sum()), **found},
+            }
+
+
+def _precedence(run: Evidence, model: str, metric: str) -> Array | None:
+    """Each cohort's verdict as a position in PRECEDENCE, or -1 for overall and for a reference."""
+    if (rows := run.tables[COHORT_COMPARISONS.name].of(model, metric)) is None:
+        return None
+    positions = pc.index_in(rows["verdict"], pa.array(PRECEDENCE)).to_numpy()
+    itself = pc.is_in(rows["reason"], pa.array([IS_THE_REFERENCE])).to_numpy()
+    return np.append(-1, np.where(itself, -1, positions))
+
+
+FAIRNESS_SUMMARY = Table(
+    "fairness_summary",
+    "The raw gap of each fairness criterion per level, beside its verdicts.",
+    "model, level, criterion",
+    [
+        MODEL,
+        LEVEL,
+        Column("criterion", "The fairness criterion.", TEXT),
+        Column("difference", "The highest cohort's rate less the lowest's."),
+        Column("ratio", "The lowest cohort's rate over the highest's."),
+        Column("worst_cohort_id", "The cohort at the unfavourable end of the gap.", TEXT),
+        Column("worst_cohort_name", "That cohort's name.", TEXT),
+        Column("n_cohorts", "Cohorts in the level.", COUNT),
+        Column("n_unmeasured", "Cohorts that cannot have the criterion's metrics.", COUNT),
+        Column("n_provisional", "Cohorts whose labels are too few or too lopsided.", COUNT),
+        Column("n_missing", "Scored rows in the level's cohorts with a (missing) value.", COUNT),
+        Column("n_below_four_fifths", "Cohorts whose impact ratio is under 0.8.", COUNT),
+        *(
+            Column(f"n_{x}", f"Cohorts whose gravest verdict is {x}, if compared.", COUNT)
+            for x in VERDICTS
+        ),
+        Column("reason", "Why the difference or the ratio is NULL.", TEXT),
+    ],
+    lambda run: (
+        row for name, x in run.config.models.items() if x.flags for row in _summary(run, name)
+    ),
+    needs=[COHORT_COMPARISONS],
+)

@@ -1,116 +1,147 @@
-"""The columns that every cohort table starts with, and turning numpy into Arrow."""
+"""From compact rows to the rows that users see, which say what run and cohort they belong to."""
 
-from collections.abc import Mapping, Sequence
+import pickle
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallib.config.root import Level, level_name
-from evallib.counting.entries import Entries
+from evallib.engine.session import DataFrame, SparkSession
+from evallib.engine.shuffle import Output, Outputs
+from evallib.engine.spark_sql import to_spark
 from evallib.stats.arrays import Array
-from evallib.stats.rates import Estimate
-
-ALL = "(all)"
+from evallib.stats.counted import Thresholds
+from evallib.stats.keys import Keys, level_name
+from evallib.tables.declaration import ALL, COHORT, Table
 
 
 @dataclass(frozen=True)
 class Layout:
+    """What all the tables of one run have in common."""
+
     evaluation: str
     as_of_date: date
     run_id: str
     dimensions: dict[str, str]
     """Each dimension's column."""
 
-    def describe(self, level: Level, cohorts: Entries) -> pa.Table:
-        """The columns that say which cohort each entry is."""
-        count = len(cohorts)
-        values = {name: cohorts.keys[name].text() for name in level}
+    def describe(self, keys: Keys) -> pa.Table:
+        """COHORT_COLUMNS and the dimensions' columns, for some cohorts of one level."""
+        level, same = keys.level, partial(_repeated, length=len(keys))
+        values = {name: keys[name].text() for name in level}
         words = [word for name in level for word in (", ", f"{name}=", values[name])][1:]
-        return pa.table(
-            {
-                "cohort_level": repeat(level_name(level), count),
-                "cohort_name": pc.binary_join_element_wise(*words, "")
-                if level
-                else repeat("overall", count),
-                "cohort_id": hexadecimal(cohorts.ids(level)),
-                "parent_cohort_id": hexadecimal(cohorts.ids(level[:-1]))
-                if level
-                else repeat(None, count),
-            }
-            | {
-                column: values[name] if name in values else repeat(ALL, count)
-                for name, column in self.dimensions.items()
-            }
-        )
-
-    def dress(self, bare: pa.Table, described: pa.Table) -> pa.Table:
-        """Add the run's columns, and put each cohort's description in place of its position."""
         columns = {
-            "evaluation": repeat(self.evaluation, len(bare)),
-            "as_of_date": pa.repeat(pa.scalar(self.as_of_date), len(bare)),
-            "run_id": repeat(self.run_id, len(bare)),
+            "cohort_level": same(level_name(level)),
+            "cohort_name": pc.binary_join_element_wise(*words, "") if level else same("overall"),
+            "cohort_id": hexadecimal(keys.ids()),
+            "parent_cohort_id": hexadecimal(keys.only(level[:-1]).ids()) if level else same(None),
         }
-        for name, column in zip(bare.column_names, bare.columns, strict=True):
-            if name == "cohort":
-                cohorts = described.take(column)
-                columns |= zip(cohorts.column_names, cohorts.columns, strict=True)
-            else:
-                columns[name] = (
-                    column.cast(pa.string()) if pa.types.is_dictionary(column.type) else column
-                )
+        for name, column in self.dimensions.items():
+            columns[column] = values[name] if name in values else same(ALL)
         return pa.table(columns)
 
-
-def bare_table(length: int, columns: Mapping[str, Any]) -> pa.Table:
-    """An estimate becomes three columns, NaN becomes NULL, and one text fills a column."""
-    arrays = {}
-    for name, values in columns.items():
-        if isinstance(values, Estimate):
-            unknown = np.isnan(values.value)
-            for suffix, part in zip(("", "_lo", "_hi"), values, strict=True):
-                arrays[name + suffix] = _floats(part, unknown | np.isnan(part))
-        elif isinstance(values, np.ndarray):
-            arrays[name] = (
-                _floats(values, np.isnan(values)) if values.dtype.kind == "f" else pa.array(values)
-            )
-        elif isinstance(values, str):
-            arrays[name] = choose(np.zeros(length, dtype=np.int32), [values])
-        else:
-            arrays[name] = values
-    return pa.table(arrays)
+    def expand(self, schema: pa.Schema, compact: pa.Table, described: pa.Table) -> pa.Table:
+        """Add the run's columns, and replace each cohort's position by its row of `described`."""
+        run = self.evaluation, self.as_of_date, self.run_id
+        columns = [pa.repeat(value, len(compact)) for value in run]
+        for name, column in zip(compact.column_names, compact.columns, strict=True):
+            columns += described.take(column).columns if name == COHORT.name else [column]
+        return pa.table(columns, schema=schema)
 
 
-def _floats(values: Array, unknown: Array) -> pa.Array:
-    return pa.array(values, mask=unknown if unknown.any() else None)
+@dataclass(frozen=True)
+class TableRows:
+    """One run's rows of one table, held on the driver in compact form."""
+
+    schema: pa.Schema
+    layout: Layout
+    compact: Sequence[pa.Table]
+    """Each is of a single model and, in a table of verdicts, of a single metric."""
+    described: pa.Table
+    part_rows: int
+
+    @property
+    def count(self) -> int:
+        return sum(map(len, self.compact))
+
+    def parts(self) -> Iterator[pa.Table]:
+        """The rows in parts of bounded size."""
+        for rows in self.compact:
+            for start in range(0, len(rows), self.part_rows):
+                yield self.layout.expand(
+                    self.schema, rows.slice(start, self.part_rows), self.described
+                )
+
+    def of(self, model: str, metric: str | None = None) -> pa.Table | None:
+        """The compact rows of one model, and perhaps of one metric, if there are any."""
+        wanted = {"model": model} | ({"metric": metric} if metric else {})
+        found = [
+            x
+            for x in self.compact
+            if len(x) and all(x[k][0].as_py() == v for k, v in wanted.items())
+        ]
+        return pa.concat_tables(found) if found else None
+
+    def arrow(self) -> pa.Table:
+        return pa.concat_tables([*self.parts()] or [self.schema.empty_table()])
+
+    def frame(self, spark: SparkSession) -> DataFrame:
+        return to_spark(spark, self.arrow())
 
 
-def choose(codes: Array, texts: Sequence[str] | pa.Array) -> pa.DictionaryArray:
-    """Texts by position, with NULL for a negative one."""
-    positions = pa.array(codes.astype(np.int32), mask=codes < 0)
-    return pa.DictionaryArray.from_arrays(positions, pa.array(texts, pa.string()))
+@dataclass(frozen=True)
+class DetailRows(TableRows):
+    """The rows of a table with many per cohort, which are built from passes' outputs when read."""
+
+    table: Table
+    thresholds: Thresholds
+    passes: Sequence[Outputs]
+
+    @property
+    def count(self) -> int:
+        return sum(outputs.count(self.table.detail) for outputs in self.passes)
+
+    def parts(self) -> Iterator[pa.Table]:
+        for outputs in self.passes:
+            yield from map(self._builder, outputs.stream(self.table.detail))
+
+    def frame(self, spark: SparkSession) -> DataFrame:
+        """Rows that are on the executors are built there, and never pass through the driver."""
+        if all(outputs.remote is None for outputs in self.passes):
+            return super().frame(spark)
+        frame, build = to_spark(spark, self.schema.empty_table()), self._builder
+
+        def task(batches: Any) -> Iterator[pa.RecordBatch]:
+            for data in (data for batch in batches for data in batch.column(0).to_pylist()):
+                yield from build(pickle.loads(data)).to_batches()
+
+        for outputs in self.passes:
+            if (remote := outputs.on_executors(self.table.detail)) is not None:
+                frame = frame.union(remote.mapInArrow(task, frame.schema))
+        return frame
+
+    @property
+    def _builder(self) -> partial[pa.Table]:
+        return partial(_detail_rows, self.table, self.schema, self.layout, self.thresholds)
 
 
-def first_that_holds(reasons: Sequence[tuple[Array, str]]) -> pa.DictionaryArray:
-    codes = np.select([holds for holds, _ in reasons], range(len(reasons)), -1)
-    return choose(codes, [text for _, text in reasons])
-
-
-def whole(values: Array) -> pa.Array:
-    return pa.array(np.rint(np.nan_to_num(values)).astype(np.int64), mask=np.isnan(values))
-
-
-def unknown(length: int) -> Array:
-    return np.full(length, np.nan)
-
-
-def repeat(text: str | None, length: int) -> pa.Array:
-    return pa.repeat(pa.scalar(text, pa.string()), length)
+def _detail_rows(
+    table: Table, schema: pa.Schema, layout: Layout, thresholds: Thresholds, output: Output
+) -> pa.Table:
+    cohorts, cohort = output.data.keys.distinct()
+    [values] = table.build(output.data, thresholds[output.model])
+    compact = table.compact({"model": output.model, "cohort": cohort, **values})
+    return layout.expand(schema, compact, layout.describe(cohorts))
 
 
 def hexadecimal(ids: Array) -> pa.Array:
     digits = pa.py_buffer(ids.astype(">u8").tobytes().hex().encode())
     return pa.Array.from_buffers(pa.binary(16), len(ids), [None, digits]).cast(pa.string())
+
+
+def _repeated(text: str | None, length: int) -> pa.Array:
+    return pa.repeat(pa.scalar(text, pa.string()), length)

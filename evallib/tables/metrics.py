@@ -1,153 +1,186 @@
-"""`cohort_metrics` and `cohort_profiles`."""
+"""`cohort_metrics`, and `shareable_metrics`, which is the same under the privacy mask."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from evallib.config.data import Label
-from evallib.config.models import Model
-from evallib.config.root import Config
-from evallib.counting.cohorts import Cohorts
-from evallib.counting.summaries import QUANTILES
+from evallib.config import Config, Model
 from evallib.stats import auc, coverage
 from evallib.stats.arrays import Array, ratio
-from evallib.stats.catalogue import CATALOGUE, Metric, compared_rate
-from evallib.stats.counts import CELLS, CLASSES, Counts
+from evallib.stats.catalogue import CATALOGUE, NO_ROWS, auc_of, ranking_of
+from evallib.stats.cohorts import Cohorts
+from evallib.stats.counts import CONFUSION, Cells, Counts
 from evallib.stats.rates import Estimate
 from evallib.stats.thresholds import net_benefit
-from evallib.tables.layout import bare_table, choose, unknown, whole
+from evallib.tables.declaration import (
+    COHORT,
+    COUNT,
+    FLAG,
+    MODEL,
+    TEXT,
+    Column,
+    Need,
+    Table,
+    Values,
+    choose,
+)
+from evallib.tables.evidence import Evidence
+from evallib.tables.verdicts import provisional
 
-CONFUSION = ("tp", "fp", "fn", "tn")
-_LACKING = {"flags": "the model has no threshold", "score": "the model gives no score"}
-_RANKING_SUMS = ["pairs_won", "pairs_in_doubt"] + [
-    f"{kind}_placed{power}" for kind in CLASSES for power in ("", "_squared")
+THRESHOLD = Column("threshold", "The score from which a row is flagged.")
+N = Column("n", "Evaluated rows, or the sum of their count weights.", COUNT)
+N_POSITIVE = Column("n_positive", "The part of n that is really positive.", COUNT)
+CONFUSION_COLUMNS = [
+    Column("tp", "Flagged and really positive."),
+    Column("fp", "Flagged but really negative: a false alarm."),
+    Column("fn", "Not flagged but really positive: a miss."),
+    Column("tn", "Not flagged and really negative."),
 ]
-PROFILE_SUMS = [cell + kind for kind in ("", "_rows", "_squared") for cell in CELLS] + _RANKING_SUMS
+_LACKING = {"flags": "the model has no threshold", "score": "the model gives no score"}
 
 
-def metrics_table(
-    config: Config, name: str, threshold: float | None, cohorts: Cohorts, c: Counts
-) -> pa.Table:
-    model, length = config.models[name], len(c)
-    metrics = {m.name: _only_if(_can_have(model, m), m.estimate(c)) for m in CATALOGUE.values()}
-    flagged, unflagged = coverage.coverage_by_flag(c)
-    least, most = coverage.recall_range(c)
-    with_flags = {
-        "impact_ratio": impact_ratio(config, cohorts, c),
+def _metrics(run: Evidence, name: str) -> Values:
+    model, counts = run.config.models[name], run.counted.counts[name]
+    c, position = counts.cells, np.arange(len(counts))
+    metrics = {
+        x.name: x.formula(counts) if model.can_have(x.name) else None for x in CATALOGUE.values()
+    }
+    (flagged, unflagged), (least, most) = coverage.coverage_by_flag(c), coverage.recall_range(c)
+    of_flags = {cell: c.total(cell).weight for cell in CONFUSION} | {
+        "impact_ratio": impact_ratio(run.config, run.counted.cohorts, c),
         "label_coverage_flagged": flagged.value,
         "label_coverage_unflagged": unflagged.value,
         "recall_min": least,
         "recall_max": most,
     }
-    return bare_table(
-        length,
-        {
-            "model": name,
-            "cohort": np.arange(length),
-            "cohort_order": np.arange(length),
-            "threshold": _threshold(model, threshold, length),
-            "n": whole(c.n),
-            "n_excluded": whole(c["excluded"] + scored_rows(c) - c.n),
-            "n_positive": whole(c.total(CLASSES["positives"], "_rows")),
-            "n_scored": whole(scored_rows(c)),
-            **{cell: _only_if(model.flags, c[cell]) for cell in CONFUSION},
-            **metrics,
-            "auc_error_bound": _only_if(model.score, auc.error_bound(c)),
-            "average_precision_error_bound": _only_if(model.score, auc.precision_error_bound(c)),
-            "label_coverage": coverage.coverage(c).value,
-            **{column: _only_if(model.flags, values) for column, values in with_flags.items()},
-            "provisional": provisional(config, c, c),
-            **_benefit(model, c),
-            "undefined": _undefined(model, metrics, c),
-        },
-    )
-
-
-def profiles_table(config: Config, name: str, threshold: float | None, c: Counts) -> pa.Table:
-    sums = {
-        cell + kind: c.total([cell], kind) for kind in ("", "_rows", "_squared") for cell in CELLS
+    return {
+        "model": name,
+        "cohort": position,
+        "cohort_order": position,
+        "threshold": run.threshold(name),
+        "n": c.n,
+        "n_excluded": counts.excluded + c.n_scored - c.n,
+        "n_positive": c.positives.rows,
+        "n_scored": c.n_scored,
+        **metrics,
+        **(of_flags if model.flags else dict.fromkeys(of_flags)),
+        "auc_error_bound": auc_of(counts).bound if model.score else None,
+        "average_precision_error_bound": auc.precision_bound(c, ranking_of(counts))
+        if model.score
+        else None,
+        "label_coverage": coverage.coverage(c).value,
+        "provisional": provisional(run.config, c),
+        **_benefit(model, c),
+        "undefined": _undefined(model, metrics, counts),
     }
-    model = config.models[name]
-    return bare_table(
-        len(c),
-        {
-            "model": name,
-            "cohort": np.arange(len(c)),
-            "threshold": _threshold(model, threshold, len(c)),
-        }
-        | {quantile: c.sums.get(quantile, unknown(len(c))) for quantile in QUANTILES}
-        | {"has_flags": np.full(len(c), model.flags)}
-        | sums
-        | {column: _only_if(model.score, c[column]) for column in _RANKING_SUMS},
-    )
 
 
-def scored_rows(c: Counts) -> Array:
-    return c.total(list(CELLS), "_rows")
-
-
-def provisional(config: Config, c: Counts, all_cohorts: Counts) -> Array:
-    label = config.label or Label(column="none")
-    overall = all_cohorts.take(np.zeros(1, dtype=int))
-    return coverage.is_provisional(c, overall, label.min_coverage, label.max_coverage_gap)
-
-
-def favourable_rate(config: Config, c: Counts) -> Array:
+def favourable(config: Config, selection_rate: Array) -> Array:
     """How often a cohort gets the outcome that people want: a flag, unless that is a burden."""
-    flagged = compared_rate("selection_rate", c).value
-    return 1 - flagged if config.fairness.flag_is == "burden" else flagged
+    return 1 - selection_rate if config.fairness.flag_is == "burden" else selection_rate
 
 
-def impact_ratio(config: Config, cohorts: Cohorts, c: Counts) -> Array:
-    rate = favourable_rate(config, c)
-    highest = [np.full(len(at), np.fmax.reduce(rate[at])) for at in cohorts.positions.values()]
-    return ratio(rate, np.concatenate(highest))
-
-
-def _threshold(model: Model, threshold: float | None, length: int) -> Array:
-    return np.full(length, threshold if model.score and threshold is not None else np.nan)
-
-
-def _can_have(model: Model, metric: Metric) -> bool:
-    return metric.needs is None or bool(getattr(model, metric.needs))
-
-
-def _only_if(condition: object, values: Any) -> Any:
-    if condition:
-        return values
-    is_estimate = isinstance(values, Estimate)
-    return Estimate(*[unknown(len(values.value))] * 3) if is_estimate else unknown(len(values))
-
-
-def _benefit(model: Model, c: Counts) -> dict[str, Any]:
-    own, everyone = (
-        net_benefit(c, model.costs) if model.costs and model.flags else [unknown(len(c))] * 2
+def impact_ratio(config: Config, cohorts: Cohorts, c: Cells) -> Array:
+    rate = favourable(config, CATALOGUE["selection_rate_scored"].rate(c).value)
+    return ratio(
+        rate, cohorts.by_level([np.fmax.reduce(rate[at]) for at in cohorts.positions.values()])
     )
-    beats = pa.array(own > np.maximum(everyone, 0) + 1e-12, mask=np.isnan(own))
+
+
+def _benefit(model: Model, c: Cells) -> dict[str, Any]:
+    own = everyone = beats = None
+    if model.costs and model.flags:
+        own, everyone = net_benefit(c, model.costs.fp / model.costs.fn)
+        beats = pa.array(own > np.maximum(everyone, 0) + 1e-12, mask=np.isnan(own))
     return {"net_benefit": own, "net_benefit_flag_all": everyone, "beats_default": beats}
 
 
-def _undefined(model: Model, values: dict[str, Any], c: Counts) -> pa.Array:
-    """Few cohorts differ in what they lack, so each pattern is put into words once."""
+def _undefined(model: Model, values: dict[str, Any], counts: Counts) -> pa.Array:
+    """Few cohorts differ in what they lack, so each pattern of NULLs is put into words once."""
     listed = [m for m in CATALOGUE.values() if m.needs != "probability" or model.probability]
-    patterns = (c.n == 0).astype(np.int64) << len(listed)
-    for bit, metric in enumerate(listed):
-        value = values[metric.name]
-        patterns |= (
-            np.isnan(value.value if isinstance(value, Estimate) else value).astype(np.int64) << bit
-        )
+    patterns = (counts.cells.n == 0).astype(np.int64) << len(listed)
+    for bit, value in enumerate(values[metric.name] for metric in listed):
+        value = value.value if isinstance(value, Estimate) else value
+        patterns |= (1 if value is None else np.isnan(value).astype(np.int64)) << bit
     distinct, codes = np.unique(patterns, return_inverse=True)
     texts = []
     for pattern in distinct:
         by_reason: dict[str, list[str]] = {}
         for metric in (m for bit, m in enumerate(listed) if pattern >> bit & 1):
-            reason = (
-                CATALOGUE["accuracy"].undefined_when
-                if pattern >> len(listed)
-                else metric.undefined_when
-            )
-            reason = reason if _can_have(model, metric) else _LACKING[str(metric.needs)]
+            reason = NO_ROWS if pattern >> len(listed) else metric.undefined_when
+            reason = reason if model.can_have(metric.name) else _LACKING[str(metric.needs)]
             by_reason.setdefault(reason, []).append(metric.name)
         texts.append("; ".join(f"{', '.join(names)}: {why}" for why, names in by_reason.items()))
     return choose(np.where(patterns == 0, -1, codes), texts)
+
+
+COHORT_METRICS = Table(
+    "cohort_metrics",
+    "Every metric with its interval, for each model and cohort.",
+    "model, cohort",
+    [
+        MODEL,
+        COHORT,
+        Column("cohort_order", "Sorts levels as configured, and bands in their order.", COUNT),
+        THRESHOLD,
+        N,
+        Column("n_excluded", "Rows of the cohort that were not evaluated, for any reason.", COUNT),
+        N_POSITIVE,
+        Column("n_scored", "Rows with a score, labelled or not.", COUNT),
+        *CONFUSION_COLUMNS,
+        *map(Column.of_metric, CATALOGUE),
+        Column("auc_error_bound", "The most that binning can have moved the AUC."),
+        Column("average_precision_error_bound", "The same for average precision."),
+        Column("label_coverage", "The share of scored rows that have a label."),
+        Column("impact_ratio", "The rate of the favourable outcome over the level's highest."),
+        Column("label_coverage_flagged", "The share of flagged rows that have a label."),
+        Column("label_coverage_unflagged", "The share of unflagged rows that have a label."),
+        Column("recall_min", "The least that recall can be once every label has arrived."),
+        Column("recall_max", "The most that recall can be once every label has arrived."),
+        Column("provisional", "Whether labels are too few or too lopsided for a verdict.", FLAG),
+        Column("net_benefit", "With costs: true positives less weighted false alarms, per row."),
+        Column("net_benefit_flag_all", "The net benefit of flagging everyone. No one gives 0."),
+        Column("beats_default", "Whether the model beats flagging everyone and no one.", FLAG),
+        Column("undefined", "Which metrics are NULL, and why.", TEXT),
+    ],
+    lambda run: (_metrics(run, model) for model in run.config.models),
+)
+
+
+def _shareable(run: Evidence) -> Iterator[Values]:
+    assert run.mask is not None
+    hidden = run.mask.hidden
+    shown = pa.array(np.arange(len(hidden)), mask=hidden)
+    for exact, model in zip(
+        run.tables[COHORT_METRICS.name].compact, run.config.models, strict=True
+    ):
+        columns = dict(zip(exact.column_names, exact.columns, strict=True))
+        if hidden.any():
+            if run.config.models[model].flags:
+                # The level's highest rate may be a hidden cohort's, which any ratio would reveal.
+                visible = run.counted.counts[model].cells.take_or_empty(
+                    shown.fill_null(-1).to_numpy()
+                )
+                ratios = impact_ratio(run.config, run.counted.cohorts, visible)
+                columns["impact_ratio"] = pa.array(ratios, from_pandas=True)
+            always = ("model", "cohort", "cohort_order", "threshold")
+            columns |= {name: x.take(shown) for name, x in columns.items() if name not in always}
+        yield columns | {"hidden": hidden, "adjustment_hidden": run.mask.adjustment_hidden[model]}
+
+
+SHAREABLE_METRICS = Table(
+    "shareable_metrics",
+    "cohort_metrics without the figures that could expose a person.",
+    "model, cohort",
+    [
+        *COHORT_METRICS.columns,
+        Column(
+            "hidden", "Whether the cohort's figures are withheld, for its sake or another's.", FLAG
+        ),
+        Column("adjustment_hidden", "Whether reports withhold its adjusted comparisons.", FLAG),
+    ],
+    _shareable,
+    needs=[COHORT_METRICS, Need.MASK],
+)

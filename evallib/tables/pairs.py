@@ -2,52 +2,62 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-import pyarrow as pa
-
-from evallib.config.root import Config
-from evallib.counting.cohorts import Cohorts
-from evallib.counting.pair_pass import Pair, Paired
-from evallib.stats.catalogue import compared_rate
-from evallib.stats.paired import delong_gap, mcnemar_gap, switches
-from evallib.tables.judged import judged_columns
-from evallib.tables.layout import bare_table, unknown, whole
-from evallib.tables.metrics import provisional, scored_rows
+from evallib.stats.catalogue import CATALOGUE
+from evallib.stats.paired import delong_gap, mcnemar_gap
+from evallib.tables import verdicts
+from evallib.tables.declaration import COHORT, MODEL, TEXT, Column, Need, Table, Values
+from evallib.tables.evidence import Evidence
+from evallib.tables.metrics import N
 
 
-def pair_tables(config: Config, cohorts: Cohorts, pairs: dict[Pair, Paired]) -> Iterator[pa.Table]:
-    for (baseline, candidate), paired in pairs.items():
+def _model_comparisons(run: Evidence) -> Iterator[Values]:
+    for (baseline, candidate), paired in run.pairs.items():
         sides = paired.baseline, paired.candidate
-        unsettled = provisional(config, sides[0], sides[0]) | provisional(
-            config, sides[1], sides[1]
+        unsettled = verdicts.provisional(run.config, sides[0]) | verdicts.provisional(
+            run.config, sides[1]
         )
-        for metric in config.paired_metrics(baseline, candidate):
-            if metric == "auc":
-                gap, gained, lost = delong_gap(*sides), unknown(len(cohorts)), unknown(len(cohorts))
+        disjoint = [(paired.candidate.n_scored == 0, "the two models scored no row in common")]
+        for metric in run.config.paired_metrics(baseline, candidate):
+            if CATALOGUE[metric].paired_test == "delong":
+                gap, gained, lost = delong_gap(paired), None, None
             else:
-                switched = switches(metric, paired.moved)
-                gap = mcnemar_gap(
-                    compared_rate(metric, sides[0]), compared_rate(metric, sides[1]), switched
-                )
-                gained, lost = switched.hits, switched.misses
-            columns = {
-                "model": candidate,
-                "cohort": np.arange(len(cohorts)),
-                "baseline": baseline,
-                "candidate": candidate,
-                "metric": metric,
-                "n": whole(paired.candidate.n),
-                "value": gap.value,
-                "denominator": gap.denominator,
-                "baseline_value": gap.reference,
-                "difference": gap.difference,
-                "gained": gained,
-                "lost": lost,
+                before, after, moved = map(CATALOGUE[metric].judged.rate, (*sides, paired.moved))
+                gap, gained, lost = mcnemar_gap(before, after, moved), moved.hits, moved.misses
+            yield {
+                **{"model": candidate, "baseline": baseline, "candidate": candidate},
+                **{
+                    "n": sides[1].n,
+                    "baseline_value": gap.reference,
+                    "gained": gained,
+                    "lost": lost,
+                },
+                **verdicts.judged(run, metric, gap, unsettled, "the baseline", disjoint),
             }
-            disjoint = [
-                (scored_rows(paired.candidate) == 0, "the two models scored no row in common")
-            ]
-            judged = judged_columns(
-                config, cohorts, metric, gap, unsettled, "the baseline", disjoint
-            )
-            yield bare_table(len(cohorts), columns | judged)
+
+
+MODEL_COMPARISONS = Table(
+    "model_comparisons",
+    "Each pair of models on the rows that both scored, with a verdict.",
+    "pair, cohort, metric",
+    [
+        MODEL,
+        COHORT,
+        Column("baseline", "The model that is compared with.", TEXT),
+        Column("candidate", "The model that is judged, which is also in model.", TEXT),
+        verdicts.METRIC,
+        N,
+        Column("value", "The candidate's value."),
+        verdicts.DENOMINATOR,
+        Column("baseline_value", "The baseline's value."),
+        verdicts.DIFFERENCE,
+        Column(
+            "gained", "People whom only the candidate gets right; for selection, only it flags."
+        ),
+        Column("lost", "People whom only the baseline gets right; for selection, only it flags."),
+        *verdicts.VERDICT_COLUMNS,
+    ],
+    _model_comparisons,
+    needs=[Need.PAIRS],
+    applies=lambda run: run.config.compare,
+    requires="a pair of models under `compare`",
+)

@@ -1,77 +1,80 @@
 """Whom each cohort is compared with, as a whole and within strata."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-from evallib.coded import Coded
-from evallib.config.root import Config, Level
-from evallib.counting.cohorts import Cohorts
-from evallib.counting.count import Counted
-from evallib.counting.entries import Entries
-from evallib.counting.routing import Topic
+from evallib.config import Config
 from evallib.errors import InputError, suggest
 from evallib.stats.arrays import Array, changes, find
-from evallib.stats.counts import CELLS, Counts
+from evallib.stats.categorical import Categorical
+from evallib.stats.cohorts import Cohorts
+from evallib.stats.counted import Counted
+from evallib.stats.counts import Cells
+from evallib.stats.keys import Level
 
 REST, ABSENT = -2, -1
 _STRATUM_STRIDE = 1 << 32
 
 
-def reference_rule(config: Config, level: Level) -> str:
-    return config.fairness.reference.get(level[-1], "rest")
-
-
-def strata_of(config: Config, level: Level) -> Level:
-    return tuple(name for name in config.fairness.adjust_for if name not in level) if level else ()
-
-
-def stratified_levels(config: Config) -> list[Level]:
-    """The further levels whose cells an adjusted comparison needs."""
-    return [level + strata_of(config, level) for level in config.levels if strata_of(config, level)]
+def levels_ranked_in_parents(config: Config) -> list[Level]:
+    """The levels whose AUCs are compared with that of the rest of their parent."""
+    if not any("auc" in config.compared_metrics(model) for model in config.models):
+        return []
+    return [level for level in config.levels[1:] if config.fairness.reference_of(level) == "rest"]
 
 
 def check_references(config: Config, cohorts: Cohorts) -> None:
     for level in config.levels[1:]:
-        wanted = reference_rule(config, level)
-        if (
-            wanted not in ("rest", "largest")
-            and not cohorts.holding(level, level[-1], wanted).any()
-        ):
-            values = cohorts.levels[level].keys[level[-1]].trimmed().values[:1000].to_pylist()
+        wanted, column = config.fairness.reference_of(level), cohorts.levels[level][level[-1]]
+        if wanted not in ("rest", "largest") and not column.equals(wanted).any():
+            values = [*column.trimmed().values[:1000].to_pylist(), "rest", "largest"]
             raise InputError(
                 f"fairness.reference.{level[-1]}: no row has the value {wanted!r}. "
-                f"{suggest(wanted, [*values, 'rest', 'largest'])}"
+                f"{suggest(wanted, values)}"
             )
+
+
+class Strata(NamedTuple):
+    """A record for each cohort and stratum that has rows."""
+
+    cohort: Array
+    own: Cells
+    reference: Cells
 
 
 @dataclass(frozen=True)
 class References:
-    parents: Array
+    """The reference of each cohort, for one model."""
+
+    config: Config
+    counted: Counted
+    model: str
     sibling: Array
-    """The position of each cohort's reference, or REST, or ABSENT."""
-    names: Coded
+    """The position of the sibling that is the reference, or REST, or ABSENT."""
+    names: Categorical
 
     @classmethod
-    def choose(cls, config: Config, cohorts: Cohorts, sizes: Array) -> "References":
-        sibling, names = np.full(len(cohorts), REST), [Coded.constant("rest", 1)]
+    def choose(cls, config: Config, counted: Counted, model: str) -> "References":
+        cohorts, sizes = counted.cohorts, counted.counts[model].cells.n_scored
+        sibling, names = np.full(len(cohorts), REST), [Categorical.constant("rest", 1)]
         for level in config.levels[1:]:
-            members, rule = cohorts.positions[level], reference_rule(config, level)
-            parents = cohorts.parents[members]
-            names.append(Coded.constant(rule, len(members)))
+            members, rule = cohorts.positions[level], config.fairness.reference_of(level)
+            parents, column = cohorts.parents[members], cohorts.levels[level][level[-1]]
+            names.append(Categorical.constant(rule, len(members)))
             if rule == "largest":
                 order = np.lexsort((-sizes[members], parents))
                 chosen = order[changes(parents[order])]
             elif rule != "rest":
-                chosen = np.flatnonzero(cohorts.holding(level, level[-1], rule))
+                chosen = np.flatnonzero(column.equals(rule))
             else:
                 continue
             found = find(parents[chosen], parents)
             sibling[members] = np.where(found < 0, ABSENT, members[chosen][found])
             if rule == "largest":
-                names[-1] = cohorts.levels[level].keys[level[-1]].take(chosen[found])
-        return cls(cohorts.parents, sibling, Coded.concat(names))
+                names[-1] = column.take(chosen[found])
+        return cls(config, counted, model, sibling, Categorical.concat(names))
 
     @property
     def is_own(self) -> Array:
@@ -82,43 +85,31 @@ class References:
         """`sibling`, with ABSENT wherever there is no other cohort to compare with."""
         return np.where(self.is_own | (self.sibling == REST), ABSENT, self.sibling)
 
-    def counts(self, own: Counts) -> Counts:
-        return _either(
-            self.sibling == REST, own.take(self.parents).without(own), own.take(self.others)
-        )
+    def cells(self) -> Cells:
+        own = self.counted.counts[self.model].cells
+        rest = own.take(self.counted.cohorts.parents).without(own)
+        return rest.where(self.sibling == REST, own.take_or_empty(self.others))
 
-    def ids(self, described: pa.Table) -> pa.ChunkedArray:
-        return described["cohort_id"].take(pa.array(self.sibling, mask=self.sibling < 0))
-
-    def by_stratum(
-        self, config: Config, counted: Counted, model: str
-    ) -> tuple[Array, Counts, Counts]:
-        """For each cohort and stratum: the cohort's position, its counts and its reference's."""
-        parts = []
-        for level in config.levels:
-            if strata := strata_of(config, level):
-                cells = counted.cells[Topic("counts", model, level + strata)]
-                cohort = find(counted.cohorts.ids, cells.ids(level))
-                stratum = cells.combinations(strata)[1]
-                sums = {n: v for n, v in cells.columns.items() if n.startswith(tuple(CELLS))}
-                parts.append(Entries({}, sums | {"cohort": cohort, "stratum": stratum}))
-        sums = dict(Entries.concat(parts).columns)
-        cohort, stratum = sums.pop("cohort"), sums.pop("stratum").astype(np.int64)
-        own = Counts(sums)
-        place = counted.cohorts.families[cohort] * _STRATUM_STRIDE + stratum
-        family = np.unique(place, return_inverse=True)[1]
-        parent = Counts(
-            {name: np.bincount(family, values)[family] for name, values in sums.items()}
+    def by_stratum(self) -> Strata | None:
+        """None unless some level's comparisons are adjusted."""
+        cohorts, positions, numbers, parts = self.counted.cohorts, [], [], []
+        for level in self.config.levels:
+            if strata := self.config.fairness.strata_of(level):
+                found = self.counted.levels[self.model, level + strata]
+                positions.append(find(cohorts.ids, found.keys.only(level).ids()))
+                numbers.append(found.keys.only(strata).distinct()[1].astype(np.int64))
+                parts.append(found.counts.cells)
+        if not parts:
+            return None
+        cohort, stratum, own = (
+            np.concatenate(positions),
+            np.concatenate(numbers),
+            Cells.concat(parts),
         )
-        sibling = find(
-            cohort * _STRATUM_STRIDE + stratum, self.others[cohort] * _STRATUM_STRIDE + stratum
+        among_siblings = cohorts.sibling_groups[cohort] * _STRATUM_STRIDE + stratum
+        group = np.unique(among_siblings, return_inverse=True)[1]
+        rest = own.sum_by(group).take(group).without(own)
+        sibling = find(*(x * _STRATUM_STRIDE + stratum for x in (cohort, self.others[cohort])))
+        return Strata(
+            cohort, own, rest.where(self.sibling[cohort] == REST, own.take_or_empty(sibling))
         )
-        return (
-            cohort,
-            own,
-            _either(self.sibling[cohort] == REST, parent.without(own), own.take(sibling)),
-        )
-
-
-def _either(condition: Array, first: Counts, second: Counts) -> Counts:
-    return Counts({name: np.where(condition, first[name], second[name]) for name in second.sums})

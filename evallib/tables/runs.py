@@ -1,51 +1,83 @@
 """`runs`: the record of one run."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import asdict
 from datetime import datetime, timezone
-from typing import TYPE_CHECKING, Any
+from functools import partial
 
 import pyarrow as pa
 
 from evallib import __version__
-from evallib.inputs.ledger import REASONS
-from evallib.tables import FORMAT_VERSION
+from evallib.stats.audit import REASONS
+from evallib.tables.declaration import COUNT, DATE, TEXT, Column, Need, Table, Values
+from evallib.tables.evidence import Evidence
+from evallib.tables.gates import check_gates
 
-if TYPE_CHECKING:
-    from evallib.evaluation import Evaluation
+FORMAT_VERSION = 1
+_MOMENT = pa.timestamp("us", "UTC")
+_json = partial(json.dumps, ensure_ascii=False)
 
 
-def runs_table(run: "Evaluation", table_rows: dict[str, int]) -> pa.Table:
-    ledger, window, moment = run.counted.ledger, run.window, pa.timestamp("us", "UTC")
-    failed = [str(gate) for gate in run.gates if gate.fails_run]
+def _run(run: Evidence) -> Iterator[Values]:
+    audit, window, gates = run.counted.audit, run.window, check_gates(run)
+    failed = [str(gate) for gate in gates if gate.fails_run]
     thresholds = {
-        name: {"threshold": run.thresholds[name], "rule": str(model.rule) if model.rule else None}
+        name: {"threshold": run.threshold(name), "rule": str(model.rule) if model.rule else None}
         for name, model in run.config.models.items()
         if model.score
     }
-    cells: dict[str, tuple[Any, pa.DataType]] = {
-        "status": ("gate_failed" if failed else "succeeded", pa.string()),
-        "started_at": (run.started_at, moment),
-        "finished_at": (datetime.now(timezone.utc), moment),
-        "rows_read": (ledger.read, pa.int64()),
-        "rows_evaluated": (ledger.evaluated, pa.int64()),
-        "rows_excluded": (ledger.read - ledger.evaluated, pa.int64()),
-        **{f"excluded_{reason}": (ledger.excluded[reason], pa.int64()) for reason in REASONS},
-        "window_start": (window and window.start, pa.date32()),
-        "window_end": (window and window.end, pa.date32()),
-        "input_version": (run.exchange.feed.version, pa.string()),
-        "config": (run.config.model_dump_json(), pa.string()),
-        "dimensions": (_json(run.layout.dimensions), pa.string()),
-        "thresholds": (_json(thresholds), pa.string()),
-        "gates": (_json([asdict(gate) for gate in run.gates]), pa.string()),
-        "gates_failed": ("\n".join(failed) or None, pa.string()),
-        "notes": (_json(run.notes), pa.string()),
-        "table_rows": (_json(table_rows), pa.string()),
-        "evallib_version": (__version__, pa.string()),
-        "format_version": (FORMAT_VERSION, pa.int32()),
+    yield {
+        "status": "gate_failed" if failed else "succeeded",
+        "started_at": run.started_at,
+        "finished_at": datetime.now(timezone.utc),
+        "rows_read": audit.read,
+        "rows_evaluated": audit.evaluated,
+        "rows_excluded": audit.read - audit.evaluated,
+        **{f"excluded_{reason}": audit.excluded[reason] for reason in REASONS},
+        "window_start": window and window.start,
+        "window_end": window and window.end,
+        "input_version": run.input_version,
+        "config": run.config.model_dump_json(),
+        "dimensions": _json(run.layout.dimensions),
+        "thresholds": _json(thresholds),
+        "gates": _json([asdict(gate) for gate in gates]),
+        "gates_failed": "\n".join(failed) or None,
+        "notes": _json(list(run.notes())),
+        "table_rows": _json({name: rows.count for name, rows in run.tables.items()}),
+        "evallib_version": __version__,
+        "format_version": FORMAT_VERSION,
     }
-    return pa.table({name: pa.array([value], kind) for name, (value, kind) in cells.items()})
 
 
-def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
+RUNS = Table(
+    "runs",
+    "One row for each run: what it read, what it left out, and how its gates fared.",
+    "run",
+    [
+        Column("status", "succeeded or gate_failed. A run that stops writes no row.", TEXT),
+        Column("started_at", "When the run started.", _MOMENT),
+        Column("finished_at", "When its tables were ready.", _MOMENT),
+        Column("rows_read", "Rows in the window that pass input.where.", COUNT),
+        Column("rows_evaluated", "Rows with a label that at least one model scored.", COUNT),
+        Column("rows_excluded", "Rows read but not evaluated.", COUNT),
+        *(
+            Column(f"excluded_{x}", f"Rows whose first reason to be excluded is {x}.", COUNT)
+            for x in REASONS
+        ),
+        Column("window_start", "The first day evaluated. NULL without input.date_column.", DATE),
+        Column("window_end", "The last day evaluated.", DATE),
+        Column("input_version", "The snapshot, version or file listing that was read.", TEXT),
+        Column("config", "The whole config, defaults included, as JSON.", TEXT),
+        Column("dimensions", "Each dimension's column in the cohort tables, as JSON.", TEXT),
+        Column("thresholds", "Each model's threshold, and the rule that chose it, as JSON.", TEXT),
+        Column("gates", "Each gate's result for each model, as JSON.", TEXT),
+        Column("gates_failed", "The gates that failed or could not be evaluated, in words.", TEXT),
+        Column("notes", "What the run noticed about its input, as a JSON list.", TEXT),
+        Column("table_rows", "How many rows the run has in each other table, as JSON.", TEXT),
+        Column("evallib_version", "The release that wrote the run.", TEXT),
+        Column("format_version", "The version of the tables' layout.", pa.int32()),
+    ],
+    _run,
+    needs=[Need.EVERY_TABLE],
+)

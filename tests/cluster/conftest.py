@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from evallib.inputs.feed import DRIVER_ROWS
+from evallib.config import Tuning
 from tests.cluster.machines import CHECKOUT, SPARK_HOME, run, succeed, true_cells
 from tests.support import predictions, write_parquet
 
@@ -20,7 +20,7 @@ def _input(folder, rows):
 @pytest.fixture(scope="session")
 def large(tmp_path_factory):
     """Too many rows to be counted on the driver."""
-    return _input(tmp_path_factory.mktemp("large"), DRIVER_ROWS + 50_000)
+    return _input(tmp_path_factory.mktemp("large"), Tuning().driver_rows + 50_000)
 
 
 @pytest.fixture(scope="session")

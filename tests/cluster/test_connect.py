@@ -52,7 +52,7 @@ def test_the_job_uploads_the_archive_and_needs_no_java(remote, dist, large, tmp_
 def test_a_dataframe_goes_in_and_dataframes_come_out(remote, dist, large):
     script = f"""
 import evallib
-from evallib.spark import get_session
+from evallib.engine.session import get_session
 from tests.cluster.test_to_spark import check_round_trip
 
 spark = get_session()

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.slow
 
 DESCRIBE = """
 import json
-from evallib.spark import get_session
+from evallib.engine.session import get_session
 
 context = get_session().sparkContext
 heap = context._jvm.Runtime.getRuntime().maxMemory() / 2**30

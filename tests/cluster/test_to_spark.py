@@ -5,7 +5,7 @@ from datetime import date, datetime, timezone
 import chispa
 import pyarrow as pa
 
-from evallib.spark import to_spark
+from evallib.engine.spark_sql import to_spark
 
 SCHEMA = pa.schema(
     {

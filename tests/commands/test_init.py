@@ -6,8 +6,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from evallib.cli import main
-from evallib.config.load import load_config
-from evallib.demo import screen
+from evallib.cli.demo import screen
+from evallib.inputs.config_file import load_config
 from tests.support import predictions
 
 

@@ -10,10 +10,18 @@ pytestmark = pytest.mark.usefixtures("spark")
 
 
 @pytest.fixture
-def run(tmp_path, capsys):
+def run(tmp_path, capsys, tuning):
     def start(frame=None, *arguments, **settings):
         write_parquet(predictions() if frame is None else frame, tmp_path / "input")
-        code = main(["run", write_config(tmp_path, **settings), "--date", "2026-03-01", *arguments])
+        code = main(
+            [
+                "run",
+                write_config(tmp_path, tuning=tuning, **settings),
+                "--date",
+                "2026-03-01",
+                *arguments,
+            ]
+        )
         return code, *capsys.readouterr()
 
     return start

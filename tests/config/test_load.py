@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from evallib import ConfigError
-from evallib.config.load import load_config
+from evallib.inputs.config_file import load_config
 
 BASE = """\
 name: screen

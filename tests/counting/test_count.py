@@ -7,7 +7,6 @@ from scipy.special import expit
 from sklearn import metrics
 
 import evallib
-from evallib.counting import exchange, routing, summaries
 from tests import oracles
 from tests.support import by_name, predictions, write_parquet
 
@@ -50,11 +49,11 @@ def assert_like_sklearn(result, frame, threshold, weight=None, max_error=0.001):
 
 
 @pytest.fixture
-def small_pieces(monkeypatch):
-    monkeypatch.setattr(summaries, "PIECE_ROWS", 9000)
+def small_ranges(tuning):
+    tuning["range_rows"] = 9000
 
 
-@pytest.mark.usefixtures("small_pieces")
+@pytest.mark.usefixtures("small_ranges")
 @pytest.mark.parametrize("max_error", [0.001, 0])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_large_cohorts_stay_within_their_bounds(evaluate, scatter, shape, max_error):
@@ -65,12 +64,12 @@ def test_large_cohorts_stay_within_their_bounds(evaluate, scatter, shape, max_er
     assert_like_sklearn(result, frame, threshold, max_error=max_error)
 
 
-@pytest.mark.usefixtures("small_pieces")
+@pytest.mark.usefixtures("small_ranges")
 @pytest.mark.parametrize("shape", ["smooth", "crowded", "ties", "neighbours"])
-def test_results_do_not_depend_on_how_rows_are_split(evaluate, scatter, monkeypatch, shape):
+def test_results_do_not_depend_on_how_rows_are_split(evaluate, scatter, tuning, shape):
     frame = scored(shape, 250_000)
     frame.loc[::50, "y"], frame.loc[::70, "s"] = None, None
-    monkeypatch.setattr(routing, "HELD_ENTRIES", 50_000)
+    tuning["held_rows"] = 50_000
     found = []
     for tasks in (1, 3, 11):
         scatter(tasks, buckets=tasks, seed=tasks)
@@ -84,7 +83,7 @@ def test_results_do_not_depend_on_how_rows_are_split(evaluate, scatter, monkeypa
         assert curves.equals(found[0][1])
 
 
-@pytest.mark.usefixtures("small_pieces")
+@pytest.mark.usefixtures("small_ranges")
 @pytest.mark.parametrize("shape", ["smooth", "crowded"])
 @pytest.mark.parametrize("weight", [{"column": "w"}, {"column": "times", "kind": "count"}])
 def test_weights(evaluate, scatter, shape, weight):
@@ -97,15 +96,15 @@ def test_weights(evaluate, scatter, shape, weight):
     )
 
 
-@pytest.mark.usefixtures("small_pieces", "on_executors")
+@pytest.mark.usefixtures("small_ranges", "on_executors")
 @pytest.mark.parametrize("shape", ["smooth", "crowded"])
 def test_through_spark_tasks(evaluate, shape):
     frame = scored(shape, 200_000)
     assert_like_sklearn(evaluate(frame, files=3, threshold=0.3, cohorts=LEVELS), frame, 0.3)
 
 
-@pytest.mark.usefixtures("small_pieces")
-def test_exact_delong_errors_add_up_over_pieces(evaluate):
+@pytest.mark.usefixtures("small_ranges")
+def test_exact_delong_errors_add_up_over_ranges(evaluate):
     frame = scored("smooth", 100_000)
     found = by_name(evaluate(frame, cohorts=LEVELS, auc={"max_error": 0}))
     for name, rows in oracles.cohorts_of(frame, LEVELS):
@@ -135,26 +134,27 @@ def test_tiny_weights_survive_beside_a_cohort_of_huge_ones(evaluate):
 
 
 @pytest.mark.usefixtures("on_executors")
-def test_outputs_too_large_to_collect_at_once_are_streamed(evaluate, monkeypatch):
-    monkeypatch.setattr(exchange, "_EAGER_BYTES", 0)
+def test_outputs_too_large_to_collect_at_once_are_streamed(evaluate, tuning):
+    tuning["collect_bytes"] = 0
     frame = scored("smooth", 2000)
     assert_like_sklearn(evaluate(frame, threshold=0.3, cohorts=LEVELS), frame, 0.3)
 
 
-@pytest.mark.usefixtures("on_executors")
-def test_rows_that_change_between_passes_are_an_error(spark, tmp_path):
+def test_rows_that_change_between_passes_are_an_error(spark, tmp_path, on_executors):
     frame = predictions()
-    result = evallib.evaluate(write_parquet(frame, tmp_path), label="y", score="s")
+    result = evallib.evaluate(
+        write_parquet(frame, tmp_path), label="y", score="s", tuning=on_executors
+    )
     write_parquet(frame.assign(y=1 - frame["y"]), tmp_path)
     with pytest.raises(evallib.InputError, match="changed between two passes"):
         result.arrow("cohort_curves")
 
 
 @pytest.mark.usefixtures("on_executors")
-def test_all_models_and_levels_take_one_pass(evaluate, monkeypatch, tmp_path):
-    passes, run = [], exchange.Exchange.run
-    monkeypatch.setattr(exchange.Exchange, "run", lambda *a: passes.append(a[2]) or run(*a))
+def test_all_models_and_levels_take_one_pass(evaluate, tmp_path):
     models = {"a": {"score": "s", "threshold": 0.4, "probability": True}, "b": {"prediction": "y"}}
     fairness = {"adjust_for": "sex"}
-    evaluate(predictions(), models=models, cohorts=LEVELS, fairness=fairness, output=tmp_path / "o")
-    assert passes == ["Counting"]
+    result = evaluate(
+        predictions(), models=models, cohorts=LEVELS, fairness=fairness, output=tmp_path / "o"
+    )
+    assert result.passes == ["Counting"]

@@ -5,10 +5,10 @@ from datetime import date
 import numpy as np
 
 from evallib.config.load import check_config
-from evallib.inputs.ledger import Ledger
+from evallib.config.window import window_for
 from evallib.inputs.opening import open_input
 from evallib.inputs.rows import Decoder
-from evallib.window import window_for
+from evallib.stats.audit import RowAudit
 
 AS_OF = date(2026, 3, 10)
 
@@ -20,23 +20,23 @@ def config_for(path=None, **settings):
 
 
 def read(spark, path=None, data=None, **settings):
-    """The sorted rows that have a score, as (*dimensions, label, score), and the ledger."""
+    """The sorted rows that have a score, as (*dimensions, label, score), and the audit."""
     config = config_for(path, **settings)
     decoder = Decoder(config)
 
     def decode(tables):
-        ledger, found = Ledger(), []
-        for rows in decoder.chunks(tables, ledger):
-            names = [coded.text().to_pylist() for coded in rows.dimensions.values()]
+        audit, found = RowAudit(), []
+        for rows in decoder.chunks(tables, audit):
+            names = [coded.text().to_pylist() for coded in rows.keys.dimensions.values()]
             cells = zip(*names, rows.label.tolist(), rows.scores["m"].tolist(), strict=True)
             found += [row for row in cells if not np.isnan(row[-1])]
-        return found, ledger
+        return found, audit
 
-    total, found = Ledger(), []
-    feed = open_input(spark, config, window_for(config.input, AS_OF), data)
-    for rows, ledger in feed.survey(decode):
+    total, found = RowAudit(), []
+    source = open_input(spark, config, window_for(config.input, AS_OF), data)
+    for rows, audit in source.survey("Reading", decode):
         found += rows
-        total.add(ledger)
+        total.add(audit)
     decoder.check(total)
     return sorted(found), total
 

@@ -4,9 +4,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from evallib.config.window import window_for
 from evallib.errors import InputError
 from evallib.inputs.opening import open_input
-from evallib.window import window_for
 from tests.inputs.reading import AS_OF, config_for, read, rows_of
 
 WINDOW = {"date_column": "day", "window_days": 2, "lag_days": 1}  # 8 and 9 March
@@ -58,9 +58,9 @@ def test_the_window_holds_its_days(far_session, tmp_path, either_way, kind, wher
     options = {"row_group_size": 1, "use_deprecated_int96_timestamps": kind == "int96"}
     pq.write_table(dated(COLUMNS[kind]), tmp_path / "a.parquet", **options)
     source = WINDOW | {"timezone": "America/New_York", "where": where}
-    found, ledger = read(far_session, tmp_path, input=source)
+    found, audit = read(far_session, tmp_path, input=source, tuning=either_way)
     assert [row[0] for row in found] == ["1", "2"]
-    assert (ledger.read, +ledger.excluded) == (3, {"missing_date": 1})
+    assert (audit.read, +audit.excluded) == (3, {"missing_date": 1})
 
 
 def test_the_default_zone_is_utc_whatever_the_sessions(far_session):
@@ -134,7 +134,10 @@ def test_folders_outside_the_window_are_never_opened(spark, tmp_path, either_way
     pq.write_to_dataset(dated(DAYS), tmp_path, ["day"])
     (tmp_path / "day=2026-03-07" / "broken.parquet").write_text("not Parquet")
     for where in (None, "day > '2026-01-01'"):
-        assert [x[0] for x in rows_of(spark, tmp_path, input=WINDOW | {"where": where})] == [
+        assert [
+            x[0]
+            for x in rows_of(spark, tmp_path, input=WINDOW | {"where": where}, tuning=either_way)
+        ] == [
             "1",
             "2",
         ]
@@ -153,9 +156,9 @@ def test_an_empty_window_is_named(spark, tmp_path, either_way, name):
     frame = dated([DAYS[0], None] * 4).to_pandas()
     (frame.to_csv if name == "a.csv" else frame.to_parquet)(tmp_path / name)
     with pytest.raises(InputError, match="window 2026-03-08 to 2026-03-09"):
-        rows_of(spark, tmp_path, input=WINDOW)
+        rows_of(spark, tmp_path, input=WINDOW, tuning=either_way)
 
 
 def test_a_window_beyond_the_first_rows_is_found(spark, tmp_path, on_executors):
     dated([DAYS[0]] * 50 + [DAYS[1]]).to_pandas().to_csv(tmp_path / "a.csv")
-    assert rows_of(spark, tmp_path, input=WINDOW) == [("50", 1, 0.5)]
+    assert rows_of(spark, tmp_path, input=WINDOW, tuning=on_executors) == [("50", 1, 0.5)]

@@ -11,7 +11,7 @@ from tests.support import write_config
 
 
 @pytest.fixture
-def join(spark, tmp_path):
+def join(spark, tmp_path, tuning):
     """The labels that rows with these keys get: 0, 1, or 2 for none."""
 
     def run(keys, outcomes, kind="parquet", source=None, extra=None, **label):
@@ -20,8 +20,10 @@ def join(spark, tmp_path):
         labels, path = pd.DataFrame(outcomes, columns=["pupil", "y"]), tmp_path / f"labels.{kind}"
         getattr(labels, f"to_{kind}")(path, index=False)
         label = {"column": "y", "path": str(path), "join_on": "pupil"} | label
-        found, ledger = read(spark, tmp_path / "rows.parquet", label=label, input=source or {})
-        assert ledger.read == len(found)
+        found, audit = read(
+            spark, tmp_path / "rows.parquet", label=label, input=source or {}, tuning=tuning
+        )
+        assert audit.read == len(found)
         return [row[1] for row in found]
 
     return run
@@ -72,7 +74,9 @@ def test_labels_for_none_of_the_first_rows(spark, tmp_path, on_executors):
     (tmp_path / "rows.csv").write_text("school,s\n" + "".join(f"p{x},0.5\n" for x in range(10)))
     (tmp_path / "labels.csv").write_text("school,y\np9,1\n")
     label = {"column": "y", "path": str(tmp_path / "labels.csv"), "join_on": "school"}
-    assert [row[1] for row in read(spark, tmp_path / "rows.csv", label=label)[0]] == [2] * 9 + [1]
+    assert [
+        row[1] for row in read(spark, tmp_path / "rows.csv", label=label, tuning=on_executors)[0]
+    ] == [2] * 9 + [1]
 
 
 def test_several_keys_and_repeats(spark, tmp_path, either_way):
@@ -81,14 +85,15 @@ def test_several_keys_and_repeats(spark, tmp_path, either_way):
     )
     (tmp_path / "labels.csv").write_text("pupil;school;y\n1;NA;1\n1;b;0\n2;NA;1\n")
     keys = ["school", "pupil"]
-    found, ledger = read(
+    found, audit = read(
         spark,
         tmp_path / "rows.csv",
         label={"column": "y", "path": str(tmp_path / "labels.csv"), "join_on": keys},
         input={"entity": keys, "repeats": "latest", "order_by": "visit"},
+        tuning=either_way,
     )
     assert found == [("NA", 1, 0.2), ("b", 0, 0.3), ("b", 2, 0.4), ("b", 2, 0.5)]
-    assert +ledger.excluded == {"repeat": 1, "missing_label": 2}
+    assert +audit.excluded == {"repeat": 1, "missing_label": 2}
 
 
 def test_a_conflict_stops_the_job(spark, tmp_path, capsys, either_way):
@@ -96,7 +101,7 @@ def test_a_conflict_stops_the_job(spark, tmp_path, capsys, either_way):
     rows.to_parquet(tmp_path / "input")
     pd.DataFrame({"pupil": [0, 39, 39], "y": [1, 1, 0]}).to_parquet(tmp_path / "labels")
     label = {"column": "y", "path": str(tmp_path / "labels"), "join_on": "pupil"}
-    config = write_config(tmp_path, label=label)
+    config = write_config(tmp_path, label=label, tuning=either_way)
     assert main(["run", config]) == 2
     assert (
         "conflicting labels ('0', '1') for the same label.join_on: '39'" in capsys.readouterr().err

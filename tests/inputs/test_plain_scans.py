@@ -7,21 +7,17 @@ import pytest
 from pyspark.sql import functions as F
 
 import evallib
-from evallib.config.load import check_config
-from evallib.inputs.opening import open_input
-from evallib.spark import is_remote
+from evallib.engine.session import is_remote
 from tests import oracles
 from tests.support import by_name, predictions, write_parquet
 
 SETTINGS = {"label": "y", "models": {"m": {"score": "s", "threshold": 0.4}}, "cohorts": ["school"]}
 
 
-def check(frame, directly, **source):
-    """Only a direct feed knows how many rows it has."""
-    data = None if source else frame
-    config = check_config({"name": "x", "input": source} | SETTINGS, "test")
-    assert (open_input(frame.sparkSession, config, None, data).rows is not None) == directly, source
-    found = by_name(evallib.evaluate(data, **SETTINGS, **source))
+def check(frame, directly, tuning=None, **source):
+    result = evallib.evaluate(None if source else frame, **SETTINGS, **source, tuning=tuning)
+    assert result.reader.startswith("Arrow" if directly else "Spark"), (result.reader, source)
+    found = by_name(result)
     rows = pd.DataFrame(frame.select("y", "s", "school").collect(), columns=["y", "s", "school"])
     expected = dict(oracles.cohorts_of(rows, [["school"]]))
     assert found.keys() == expected.keys()
@@ -37,11 +33,10 @@ def stored(spark, tmp_path):
     return write_parquet(predictions(400), tmp_path / "a b%20é", files=3)
 
 
-@pytest.mark.usefixtures("either_way")
-def test_a_plain_frame_is_read_from_its_files(spark, stored):
+def test_a_plain_frame_is_read_from_its_files(spark, stored, either_way):
     frame = spark.read.parquet(stored).select("s", "y", "school")
     write_parquet(predictions(50), Path(stored) / "later")
-    check(frame, directly=True)
+    check(frame, directly=True, tuning=either_way)
 
 
 @pytest.mark.parametrize(

@@ -43,16 +43,16 @@ def visits(tmp_path):
     ],
 )
 def test_resolved_within_the_window(spark, visits, either_way, settings, kept, repeats):
-    found, ledger = read(spark, visits, input=SOURCE | settings)
+    found, audit = read(spark, visits, input=SOURCE | settings, tuning=either_way)
     assert [row[0] for row in found] == [*kept, *["no id"] * 5, "other"]
-    assert (ledger.excluded["repeat"], ledger.excluded["missing_date"]) == (repeats, 1)
-    assert ledger.evaluated == len(found)
+    assert (audit.excluded["repeat"], audit.excluded["missing_date"]) == (repeats, 1)
+    assert audit.evaluated == len(found)
 
 
 def test_refused_by_default(spark, visits, either_way):
     with pytest.raises(InputError, match=r"several rows, such as '1'\. Set input\.repeats"):
-        rows_of(spark, visits, input=SOURCE)
-    assert len(rows_of(spark, visits, input=SOURCE | {"window_days": 1})) == 7
+        rows_of(spark, visits, input=SOURCE, tuning=either_way)
+    assert len(rows_of(spark, visits, input=SOURCE | {"window_days": 1}, tuning=either_way)) == 7
 
 
 @pytest.mark.parametrize("order", [["9", "10", None], ["9 Mar 2026", "10 Mar 2026", ""]])

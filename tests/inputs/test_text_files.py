@@ -12,9 +12,9 @@ import pytest
 from evallib.errors import InputError
 from evallib.inputs.columns import input_columns
 from evallib.inputs.dates import Calendar
-from evallib.inputs.files import Share, list_files
-from evallib.inputs.formats import Place, text
-from evallib.inputs.scan import Scan
+from evallib.inputs.file_scan import FileScan
+from evallib.inputs.files import Split, list_files
+from evallib.inputs.formats import FileSet
 from tests.inputs.reading import config_for, read, rows_of
 
 CLEAN = "school,y,s\nÉcole Süd,1,0.7\n042,0,0.25\nNA,0,0.125\n"
@@ -98,9 +98,9 @@ def test_a_late_accent_is_never_garbled(load):
 
 def test_missing_cells_are_counted(tmp_path):
     (path := tmp_path / "a.csv").write_text("id,school,y,s\n1,a,NA,0.5\n2,a,1,#N/A\n3,,,\n4,,1,1\n")
-    found, ledger = read(None, path)
+    found, audit = read(None, path)
     assert found == [("(missing)", 1, 1.0), ("a", 2, 0.5)]
-    assert (ledger.read, +ledger.excluded) == (4, {"missing_label": 2, "missing_score": 1})
+    assert (audit.read, +audit.excluded) == (4, {"missing_label": 2, "missing_score": 1})
 
 
 @pytest.mark.parametrize(
@@ -152,8 +152,7 @@ def test_footer_rows(load):
 
 @pytest.mark.parametrize("kind", ["csv", "json"])
 @pytest.mark.parametrize("seed", range(6))
-def test_shares_and_blocks_lose_and_double_nothing(tmp_path, monkeypatch, kind, seed):
-    monkeypatch.setattr(text, "HEAD_BYTES", 2000)
+def test_splits_and_blocks_lose_and_double_nothing(tmp_path, kind, seed):
     rng = random.Random(seed)
     pieces = ["a", "é", "北", ",", '"', "\n", "\r\n", ' "', "1,0"][: 3 + 2 * (seed % 4)]
     names = ["<" + "".join(rng.choices(pieces, k=rng.randrange(6))) + ">" for _ in range(30_000)]
@@ -167,14 +166,14 @@ def test_shares_and_blocks_lose_and_double_nothing(tmp_path, monkeypatch, kind, 
         for at, name in enumerate(names):
             print(json.dumps({"y": 1, "school": name, "s": at}, ensure_ascii=False), file=content)
     (tmp_path / "a").write_bytes(content.getvalue().encode())
-    config = config_for(tmp_path)
+    config = config_for(tmp_path, tuning={"text_head_bytes": 2000})
     filesystem, [file] = list_files(str(tmp_path), "input.path")
-    place = Place(filesystem, config.input, "input", ["y", "s"])
-    scan = Scan(place, kind, input_columns(config), Calendar(config.input))
+    file_set = FileSet(filesystem, config.input, "input", config.tuning, ["y", "s"])
+    scan = FileScan(file_set, kind, [file], input_columns(config), Calendar(config.input))
     cuts = [0, *sorted(rng.sample(range(file.size), 4)), file.size]
-    shares = [Share(file, start, end) for start, end in pairwise(cuts)]
-    tables = [table for share in shares for table in scan.read(share, batch_rows=1100)]
-    assert len(tables) > len(shares)
+    splits = [Split(file, start, end) for start, end in pairwise(cuts)]
+    tables = [table for split in splits for table in scan.read(split, batch_rows=1100)]
+    assert len(tables) > len(splits)
     assert [x for table in tables for x in table["dimension_0"].to_pylist()] == names
 
 
@@ -182,7 +181,7 @@ def test_a_task_names_the_line_in_the_whole_file(spark, tmp_path, on_executors):
     rows = "North,1,0.5\n" * 150_000
     (path := tmp_path / "a.csv").write_text(f"school,y,s\n{rows}{rows}a,b\n{rows}")
     with pytest.raises(InputError, match="line 300,002: 'a,b'"):
-        rows_of(spark, path)
+        rows_of(spark, path, tuning=on_executors)
 
 
 RECORDS = [

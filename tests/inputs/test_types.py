@@ -48,9 +48,11 @@ def test_dimensions(spark, tmp_path, either_way, cells, names):
     pq.write_table(table(school=cells), tmp_path / "a.parquet")
     expected = sorted(zip(names, [1, 0], [0.7, 0.1], strict=True))
     source = {"timezone": "America/New_York"}
-    assert rows_of(spark, data=table(school=cells), input=source) == expected
+    assert rows_of(spark, data=table(school=cells), input=source, tuning=either_way) == expected
     for where in (None, "s > 0 OR school IS NULL"):
-        assert rows_of(spark, tmp_path, input=source | {"where": where}) == expected
+        assert (
+            rows_of(spark, tmp_path, input=source | {"where": where}, tuning=either_way) == expected
+        )
 
 
 @pytest.mark.parametrize(
@@ -78,9 +80,12 @@ def test_a_name_with_dots_wins_over_a_field(spark, tmp_path, either_way):
     settings = {"models": {"m": {"score": "s.p"}}, "cohorts": ["学 `校`"]}
     source = {"where": "label = 7 AND `学 ``校``` <> 'z' AND s.p = 0"}
     expected = [("x", 1, 0.5), ("y", 0, 0.25)]
-    assert rows_of(spark, tmp_path, **settings) == expected
-    assert rows_of(spark, tmp_path, input=source, **settings) == expected
-    assert rows_of(spark, data=spark.read.parquet(str(tmp_path)), **settings) == expected
+    assert rows_of(spark, tmp_path, **settings, tuning=either_way) == expected
+    assert rows_of(spark, tmp_path, input=source, **settings, tuning=either_way) == expected
+    assert (
+        rows_of(spark, data=spark.read.parquet(str(tmp_path)), **settings, tuning=either_way)
+        == expected
+    )
 
 
 @pytest.mark.parametrize(
@@ -112,8 +117,12 @@ def test_dense_and_sparse_vectors(spark, tmp_path, either_way):
     )
     expected = [("0", 1, 0.0), ("1", 1, 0.75), ("3", 1, 1.0), ("4", 1, 0.5), ("5", 1, 0.0)]
     frame.write.parquet(path := str(tmp_path / "vectors"))
-    assert rows_of(spark, data=frame) == rows_of(spark, path) == expected
-    assert rows_of(spark, data=frame.toPandas()) == expected
+    assert (
+        rows_of(spark, data=frame, tuning=either_way)
+        == rows_of(spark, path, tuning=either_way)
+        == expected
+    )
+    assert rows_of(spark, data=frame.toPandas(), tuning=either_way) == expected
 
 
 def test_straight_from_a_spark_ml_model(spark):

@@ -10,10 +10,10 @@ import pytest
 from pyarrow import orc
 
 import evallib
+from evallib.engine.spark_sql import to_spark
 from evallib.errors import ConfigError, InputError
 from evallib.inputs.frames import explaining_sql
 from evallib.inputs.opening import check_input
-from evallib.spark import to_spark
 from tests.inputs.reading import AS_OF, config_for, read, rows_of
 from tests.support import by_name
 
@@ -105,6 +105,7 @@ def test_same_counts(spark, tmp_path, either_way, way, with_sql):
         threshold=0.5,
         cohorts=[["school", "age"]],
         **settings,
+        tuning=either_way,
     )
     bands = np.select([frame.age < 12, frame.age >= 12], ["under 12", "12 and over"], "(missing)")
     expected = {
@@ -123,7 +124,7 @@ def test_files_may_differ_in_columns_and_types(spark, tmp_path, either_way, wher
     pq.ParquetWriter(tmp_path / "d.parquet", pa.schema({"y": pa.int8()})).close()
     (tmp_path / "_SUCCESS").write_text("done")
     where = where and "try_cast(s AS double) < 1"
-    found = rows_of(spark, tmp_path, input={"where": where})
+    found = rows_of(spark, tmp_path, input={"where": where}, tuning=either_way)
     assert found == [("(missing)", 1, 0.75), ("07", 0, 0.5), ("7", 1, 0.25)]
 
 
@@ -161,22 +162,30 @@ def test_a_pandas_frame_needs_no_spark():
         },
         pd.Index(["x", "y"], name="ward"),
     )
-    found, ledger = read(None, data=frame, cohorts=["school", 0, "ward"])
+    found, audit = read(None, data=frame, cohorts=["school", 0, "ward"])
     assert found == [("(0, 5]", "a", "x", 1, 0.5), ("(5, 10]", "7", "y", 2, 0.25)]
-    assert ledger.excluded["missing_label"] == 1
+    assert audit.excluded["missing_label"] == 1
 
 
 def test_where_can_drop_a_row_that_would_be_an_error(spark, tmp_path, either_way):
     (path := tmp_path / "a.csv").write_text("school,y,s\n" + "a,1,0.5\n" * 9 + "pilot,7,broken\n")
     with pytest.raises(InputError, match=r"'broken'|'7'"):
-        rows_of(spark, path)
-    assert rows_of(spark, path, input={"where": "school <> 'pilot'"}) == [("a", 1, 0.5)] * 9
+        rows_of(spark, path, tuning=either_way)
+    assert (
+        rows_of(spark, path, input={"where": "school <> 'pilot'"}, tuning=either_way)
+        == [("a", 1, 0.5)] * 9
+    )
 
 
 def test_sql_sees_the_type_of_the_whole_column(spark, tmp_path, on_executors):
     (tmp_path / "a.csv").write_text("grade,age,y,s\n" + "7,11,1,0.5\n" * 9)
     (tmp_path / "b.csv").write_text("grade,age,y,s\n8,NA,0,0.5\n8,11.5,0,0.5\n")
-    found = rows_of(spark, tmp_path, dimensions={"school": "concat(grade, ':', age < 11.2)"})
+    found = rows_of(
+        spark,
+        tmp_path,
+        dimensions={"school": "concat(grade, ':', age < 11.2)"},
+        tuning=on_executors,
+    )
     assert set(found) == {("7:true", 1, 0.5), ("8:false", 0, 0.5), ("(missing)", 0, 0.5)}
 
 
@@ -205,7 +214,7 @@ def test_sql_that_fails_in_a_task_can_be_explained(spark, ansi, on_executors):
         pytest.raises(ConfigError, match=r"dimensions\.school: the SQL fails.*x"),
         explaining_sql(config_for(**settings)),
     ):
-        rows_of(spark, data=frame, **settings)
+        rows_of(spark, data=frame, **settings, tuning=on_executors)
 
 
 def test_check_reads_only_the_first_rows_and_minds_no_window(spark, tmp_path):

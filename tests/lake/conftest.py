@@ -1,9 +1,9 @@
-import os
+from pathlib import Path
 
 import pytest
 
-from evallib.lake.jars import jars_of, package_for
-from evallib.spark_defaults import spark_home
+from evallib.engine.session import spark_home
+from evallib.engine.settings import package_for
 from tests.lake.support import free_port, serving
 
 
@@ -14,11 +14,11 @@ def platform(tmp_path_factory):
     One JVM then serves every run, however many of them are killed.
     """
     folder, port = tmp_path_factory.mktemp("platform"), free_port()
-    jars = [jar for need in ("delta", "iceberg") for jar in jars_of(package_for(need))]
     settings = {
         "spark.connect.grpc.binding.address": "127.0.0.1",
         "spark.connect.grpc.binding.port": port,
-        "spark.driver.extraClassPath": os.pathsep.join(jars),
+        "spark.jars.packages": ",".join(map(package_for, ("delta", "iceberg"))),
+        "spark.jars.ivy": Path.home() / ".cache" / "evallib",
         "spark.driver.memory": "3g",
         "spark.log.level": "ERROR",
         "spark.ui.enabled": "false",

@@ -17,12 +17,12 @@ from pathlib import Path
 import duckdb
 import psutil
 
-from evallib import job
-from evallib.config.load import load_config
+from evallib import pipeline
+from evallib.engine.session import get_session
 from evallib.errors import EvallibError
+from evallib.inputs.config_file import load_config
 from evallib.lake import open_lake, output
-from evallib.spark import get_session
-from evallib.sql.query import answer, as_json
+from evallib.lake.query import answer, as_json
 from evallib.tables import TABLES
 from tests.support import predictions, write_config, write_parquet
 
@@ -59,7 +59,7 @@ def publish(config, day, *overrides):
     spark = get_session() if "SPARK_REMOTE" in os.environ else None
     loaded = load_config(config, list(overrides))
     lake = output.open_output(loaded, lambda: spark)
-    return job.publish(spark, loaded, lake, day).evaluation.layout.run_id
+    return pipeline.run_job(spark, loaded, lake, day).evidence.layout.run_id
 
 
 def start(function, *arguments, environment=None):
@@ -108,7 +108,7 @@ def publish_together(barrier, config, day, *overrides):
     """Both runs have checked the output and counted before either writes; and they write slowly."""
     from evallib.lake.folder import Folder
 
-    before_each([(Folder, "turn")], lambda done: done or barrier.wait(PATIENCE))
+    before_each([(Folder, "write_lock")], lambda done: done or barrier.wait(PATIENCE))
     before_each([(Folder, "replace")], lambda done: time.sleep(0.02))
     publish(config, day, *overrides)
 

@@ -1,22 +1,27 @@
 """Parquet on a real one-node HDFS, through Spark's own client."""
 
 import os
+from pathlib import Path
 
 import pytest
 
-from evallib import job
-from evallib.config.load import load_config
+from evallib import pipeline
+from evallib.engine.session import get_session
+from evallib.engine.settings import package_for
 from evallib.errors import ConfigError
+from evallib.inputs.config_file import load_config
 from evallib.lake.folder import Folder
-from evallib.lake.jars import jars_of, package_for
-from evallib.spark import get_session
 from tests.lake.support import DAYS, QUICK_JAVA, finish, scheduled, start
 
 
 def assert_published_on_hdfs(folder):
     os.chdir(folder)
-    jars = jars_of(package_for("s3a").replace("hadoop-aws", "hadoop-client-minicluster"))
-    spark = get_session(lambda: {"spark.driver.extraClassPath": os.pathsep.join(jars)})
+    # The cluster's classes must share a class loader with Hadoop's own, so Spark only fetches them.
+    package = package_for("s3a").replace("hadoop-aws", "hadoop-client-minicluster")
+    cache = Path.home() / ".cache" / "evallib"
+    jar = cache / "jars" / f"{'-'.join(package.replace(':', '_', 1).split(':'))}.jar"
+    settings = {"spark.jars.packages": package, "spark.jars.ivy": str(cache)}
+    spark = get_session(lambda: settings | {"spark.driver.extraClassPath": str(jar)})
     hadoop = spark._jvm.org.apache.hadoop
     options = hadoop.conf.Configuration()
     options.set("hdfs.minidfs.basedir", str(folder / "hdfs"))
@@ -24,9 +29,9 @@ def assert_published_on_hdfs(folder):
     try:
         output = f"hdfs://127.0.0.1:{cluster.getNameNodePort()}/lake/out put"
         config = load_config(scheduled(folder, output={"path": output}), [])
-        lake = job.open_output(config)
-        runs = [job.publish(spark, config, lake, day) for day in (DAYS[0], DAYS[1], DAYS[1])]
-        ids = [run.evaluation.layout.run_id for run in runs]
+        lake = pipeline.open_output(config)
+        runs = [pipeline.run_job(spark, config, lake, day) for day in (DAYS[0], DAYS[1], DAYS[1])]
+        ids = [run.evidence.layout.run_id for run in runs]
         plain = spark.read.parquet(f"{output}/cohort_metrics").groupBy("as_of_date", "run_id")
         assert sorted(plain.count().collect()) == [(DAYS[0], ids[0], 13), (DAYS[1], ids[2], 13)]
         assert lake.complete_run(DAYS[1])["run_id"] == ids[2]
@@ -42,7 +47,7 @@ def assert_published_on_hdfs(folder):
         assert spark.read.text(pages[0]).collect() == [("two",)]
         elsewhere = load_config(scheduled(folder, output=other), [])
         with pytest.raises(ConfigError, match="cannot be replaced in one step"):
-            job.open_output(elsewhere)
+            pipeline.open_output(elsewhere)
     finally:
         cluster.shutdown()
         spark.stop()

@@ -6,10 +6,11 @@ from deltalake import write_deltalake
 
 from evallib.config.data import Location
 from evallib.config.load import check_config
+from evallib.engine.session import get_session
+from evallib.engine.settings import settings_for
+from evallib.engine.table_formats import table_format
 from evallib.errors import InputError
-from evallib.inputs.lake_tables import open_table, table_format
-from evallib.lake.local_spark import settings_for
-from evallib.spark import get_session
+from evallib.inputs.lake_tables import open_table
 from tests.inputs.test_plain_scans import SETTINGS, check
 from tests.lake.support import finish, start
 from tests.support import predictions, write_parquet
@@ -71,7 +72,9 @@ def test_a_table_stays_at_the_version_that_was_opened(platform, tmp_path):
 def assert_read_rightly(rows, folder):
     """In a Spark of its own: one behind Connect does not show its plans."""
     both = {"input": {"path": "a", "format": "delta"}, "output": {"path": "b", "format": "iceberg"}}
-    settings = settings_for(check_config({"name": "x"} | SETTINGS | both, "test"), writing=True) | {
+    settings = settings_for(
+        check_config({"name": "x"} | SETTINGS | both, "test"), "iceberg", True
+    ) | {
         "spark.sql.warehouse.dir": f"{folder}/a b",
         "spark.sql.catalog.ice": "org.apache.iceberg.spark.SparkCatalog",
         "spark.sql.catalog.ice.type": "hadoop",

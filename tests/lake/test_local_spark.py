@@ -8,9 +8,9 @@ import pyarrow as pa
 import pytest
 from deltalake import write_deltalake
 
-from evallib.config.load import load_config
+from evallib.engine.settings import settings_for
+from evallib.inputs.config_file import load_config
 from evallib.lake import open_lake
-from evallib.lake.local_spark import settings_for
 from tests.lake.support import (
     DAYS,
     QUICK_JAVA,
@@ -26,7 +26,7 @@ from tests.support import write_config
 
 
 def test_local_files_need_no_settings(tmp_path):
-    assert settings_for(load_config(scheduled(tmp_path), []), writing=True) == {}
+    assert settings_for(load_config(scheduled(tmp_path), []), None, writing=True) == {}
 
 
 def test_the_users_spark_defaults_win(tmp_path, monkeypatch):
@@ -35,16 +35,17 @@ def test_the_users_spark_defaults_win(tmp_path, monkeypatch):
         "spark.sql.extensions  our.Extension\nspark.sql.catalog.spark_catalog our.Catalog\n"
     )
     monkeypatch.setenv("SPARK_CONF_DIR", str(tmp_path))
-    settings = settings_for(load_config(scheduled(tmp_path), ["output.format=delta"]), writing=True)
+    settings = settings_for(load_config(scheduled(tmp_path), []), "delta", writing=True)
     assert (
         settings["spark.sql.extensions"] == "our.Extension,io.delta.sql.DeltaSparkSessionExtension"
     )
-    assert not {"spark.driver.extraClassPath", "spark.sql.catalog.spark_catalog"} & set(settings)
+    assert settings["spark.jars.packages"] == "io.delta:delta-spark_4.1_2.13:4.1.0"
+    assert "spark.sql.catalog.spark_catalog" not in settings
 
 
 def test_a_named_catalog_is_left_to_the_user(tmp_path):
     config = scheduled(tmp_path, input={"table": "main.raw.p"}, output={"database": "main.out"})
-    assert settings_for(load_config(config, []), writing=True) == {}
+    assert settings_for(load_config(config, []), None, writing=True) == {}
 
 
 @pytest.mark.slow
@@ -59,9 +60,9 @@ def test_a_failed_download_is_one_message(tmp_path):
     ran = command(*arguments, cwd=tmp_path, environment=environment)
     fetching, failure = ran.stderr.splitlines()
     assert ran.returncode == 1
-    assert fetching.startswith("Fetching io.delta:")
-    assert failure.startswith("evallib: Cannot fetch io.delta:")
-    assert list((tmp_path / "cache" / "evallib" / "jars").iterdir()) == []
+    assert fetching.startswith("Starting Spark with io.delta:")
+    assert failure.startswith("evallib: Cannot fetch io.delta")
+    assert not list((tmp_path / "cache").rglob("*.jar"))
     assert not (tmp_path / "output").exists()
 
 

@@ -11,7 +11,7 @@ import pytest
 from deltalake import write_deltalake
 from pyarrow import fs
 
-from evallib.lake import open_lake, turns
+from evallib.lake import open_lake
 from evallib.lake.folder import Folder
 from tests.lake.support import (
     DAYS,
@@ -82,7 +82,7 @@ def test_overlapping_runs_take_turns_under_a_polling_reader(s3, tmp_path):
     assert all(map(open_lake("s3a://lake/turns").complete_run, DAYS[:3]))
 
 
-def test_a_killed_runs_ticket_lapses_and_its_staging_goes(s3, tmp_path, monkeypatch):
+def test_a_killed_runs_ticket_lapses_and_its_staging_goes(s3, tmp_path):
     config = scheduled(tmp_path, output={"path": "s3a://lake/killed"})
     publish(config, DAYS[0])
     killed = start(
@@ -93,8 +93,7 @@ def test_a_killed_runs_ticket_lapses_and_its_staging_goes(s3, tmp_path, monkeypa
     assert {info.extension for info in s3.files.get_file_info(staging)} == {"staged", "ticket"}
     assert runs_by_date(s3, "lake/killed") == [(str(DAYS[0]), 13)]
     assert ask("s3a://lake/killed", "FROM metric_history") == []
-    monkeypatch.setattr(turns, "LEASE_SECONDS", 2)
-    run_id = publish(config, DAYS[0])
+    run_id = publish(config, DAYS[0], "tuning.lease_seconds=2")
     assert open_lake("s3a://lake/killed").complete_run(DAYS[0])["run_id"] == run_id
     assert s3.files.get_file_info(staging) == []
 

@@ -3,8 +3,8 @@
 import pytest
 
 from evallib.cli import main
-from evallib.config.load import load_config
 from evallib.errors import ConfigError, InputError
+from evallib.inputs.config_file import load_config
 from evallib.lake import open_lake
 from evallib.lake.output import open_output
 from tests.lake.support import DAYS, publish, scheduled

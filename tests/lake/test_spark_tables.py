@@ -6,14 +6,13 @@ from itertools import count
 import psutil
 import pytest
 
-from evallib.inputs import feed
-from evallib.lake import open_lake, spark_reads, spark_tables
+from evallib.engine.session import get_session
+from evallib.lake import open_lake
+from evallib.lake.dialects import SPARK
 from evallib.lake.folder import Folder
 from evallib.lake.spark_tables import SparkLake
-from evallib.spark import get_session
-from evallib.sql.dialects import SPARK
-from evallib.sql.views import script
-from evallib.tables.glossary import meaning
+from evallib.lake.views import script
+from evallib.stats.catalogue import CATALOGUE
 from tests.lake.support import (
     DAYS,
     JOINED,
@@ -69,7 +68,7 @@ def test_the_tables_equal_those_in_parquet_and_carry_comments(output, tmp_path):
         first = [row for row in theirs if row["as_of_date"] == DAYS[0]]
         assert sorted(first, key=repr) == sorted(plain.to_pylist(), key=repr)
     recall = open_lake(str(output.path)).schema("cohort_metrics").field("recall")
-    assert meaning("recall").encode() in recall.metadata.values()
+    assert CATALOGUE["recall"].question.encode() in recall.metadata.values()
     assert (output.path / "reports" / f"{DAYS[0]}.html").stat().st_size
 
 
@@ -167,15 +166,9 @@ def test_a_catalog_without_views_still_gets_its_tables(platform, tmp_path):
     assert finish(start(publish, *arguments, environment=platform.environment)) == 2
 
 
-def publish_as_if_large(config, day):
-    feed.SAMPLE_ROWS, feed.DRIVER_ROWS = 4, 0
-    spark_reads.KEPT_ROWS = spark_tables.KEPT_ROWS = 0
-    publish(config, day)
-
-
 def test_tables_too_large_for_the_driver_give_the_same_curves_and_a_report(platform, tmp_path):
     output = Output(platform, tmp_path, "iceberg")
-    assert output.run(publish_as_if_large, output.config, DAYS[0]) == 0
+    assert output.publish(DAYS[0], "tuning={sample_rows: 4, driver_rows: 0, cached_rows: 0}") == 0
     publish(scheduled(tmp_path), DAYS[0])
     query = "SELECT * EXCLUDE (run_id) FROM cohort_curves ORDER BY cohort_id, threshold"
     assert ask(output.path, query) == ask(tmp_path / "output", query) != []
@@ -193,7 +186,7 @@ def assert_views_in_catalog(expected):
     assert get_session().table("kept.findings").columns[:2] == ["evaluation", "as_of_date"]
 
 
-def test_a_catalogs_views_follow_a_new_dimension_even_without_turns(platform, tmp_path):
+def test_a_catalogs_views_follow_a_new_dimension_even_without_a_lock(platform, tmp_path):
     for day, dimension in zip(DAYS, ("school", "sex"), strict=False):
         config = scheduled(tmp_path, output={"database": "kept"}, cohorts=[dimension])
         run = start(publish_without_the_folder, config, day, environment=platform.environment)

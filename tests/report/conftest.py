@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from evallib import cli, demo
+from evallib import cli
+from evallib.cli import demo
 from tests.support import write_parquet
 
 _QUIET = [

@@ -7,11 +7,10 @@ import pandas as pd
 import pytest
 import yaml
 
-from evallib.report import listing
 from evallib.report.criteria import criteria
 from evallib.report.judgements import judge
+from evallib.report.results import Results
 from evallib.report.scope import Scope
-from evallib.report.source import Run
 from tests.report.pages import cohorts, figures, text
 from tests.support import by_name, predictions
 
@@ -85,7 +84,8 @@ def test_listed_figures_are_those_of_the_tables(evaluate):
 def test_with_nothing_hidden_the_criteria_are_fairness_summary(evaluate, flag_is):
     fairness = {"flag_is": flag_is, "reference": {"sex": "F"}}
     result = evaluate(predictions(), cohorts=[["school", "sex"]], fairness=fairness)
-    scope = Scope(Run.in_memory(result._evaluation, None), {})
+    result.arrow("runs")
+    scope = Scope(Results.in_memory(result._evidence.tables, None), {})
     shown = {("/".join(x["level"]), x["criterion"]): x for x in criteria(scope, judge(scope), "s")}
     for stored in result.arrow("fairness_summary").to_pylist():
         row = shown.pop((stored["cohort_level"], stored["criterion"]))
@@ -109,13 +109,12 @@ def test_a_provisional_run_gives_its_range_of_recall(evaluate):
     )
 
 
-def test_what_does_not_fit_is_counted_and_findings_stay(evaluate, monkeypatch):
-    monkeypatch.setattr(listing, "MOST_COHORTS", 6)
-    rows = schools(**dict.fromkeys("ABCDEFGHIJK", 10), Z=60)
-    page = evaluate(rows, cohorts=["school"]).report()
-    assert "7 of 13 cohorts are left out" in text(page)
+def test_what_does_not_fit_is_counted_and_findings_stay(evaluate):
+    small = predictions(400_000, schools=10_000)
+    page = evaluate(pd.concat([small, schools(Z=90)]), cohorts=["school"]).report()
+    assert f"{10_002 - 60_000 // 7:,} of 10,002 cohorts are left out" in text(page)
     assert "Z" in cohorts(page)
-    assert sum(figures(page)["models"][0]["metrics"][0]["tallies"][1].values()) == 12
+    assert sum(figures(page)["models"][0]["metrics"][0]["tallies"][1].values()) == 10_001
 
 
 def test_29000_cohorts_stay_under_ten_megabytes(evaluate):

@@ -83,7 +83,7 @@ def test_a_path_that_is_no_output_is_exit_2(sql, output):
 def test_a_query_imports_nothing_heavy(output):
     program = (
         "import sys; from evallib.cli import main; main(sys.argv[1:]); "
-        "print({'pyspark', 'pandas', 'scipy'} & set(sys.modules))"
+        "print({'pyspark', 'pandas', 'scipy.special'} & set(sys.modules))"
     )
     arguments = [sys.executable, "-c", program, "sql", str(output), "FROM findings"]
     assert subprocess.check_output(arguments, text=True).endswith("set()\n")

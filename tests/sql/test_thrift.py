@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from evallib.cli import main
-from evallib.spark_defaults import spark_home
+from evallib.engine.session import spark_home
 from tests.lake.support import DAYS, PATIENCE, QUICK_JAVA, ask, free_port, publish, serving
 from tests.sql.cookbook import QUERIES, screening
 

@@ -1,16 +1,18 @@
 """The views and the cookbook, in both dialects."""
 
+import re
 import shutil
 
 import duckdb
-import pandas as pd
 import pytest
 
 from evallib.lake import open_lake
-from evallib.sql.dialects import DUCKDB, SPARK
-from evallib.sql.views import script
+from evallib.lake.dialects import DUCKDB, SPARK
+from evallib.lake.views import script
 from tests.lake.support import DAYS, ODD, ask, publish, scheduled
+from tests.report.pages import text
 from tests.sql.cookbook import PAGE, QUERIES
+from tests.tables.test_comparisons import from_cells
 
 
 def in_duckdb(output):
@@ -45,12 +47,22 @@ def test_a_cookbook_query_gives_the_same_rows_in_both_engines(title, engines, ou
     assert len(ask(output, QUERIES[title])) == len(by_duckdb)
 
 
-def test_findings_are_the_newest_real_gaps_by_excess(output):
-    stored = pd.read_parquet(output / "cohort_comparisons" / f"as_of_date={DAYS[1]}")
-    real = stored[stored.verdict.isin(["worse", "differs"])]
-    findings = ask(output, "FROM findings")
-    assert [row["excess"] for row in findings] == sorted(real.excess, reverse=True)
-    assert findings[0]["cohort_name"] == "school=s0"
+@pytest.mark.parametrize("flag_is", [None, "burden"])
+def test_the_view_the_terminal_and_the_report_rank_findings_alike(evaluate, tmp_path, flag_is):
+    frame = from_cells(
+        usual=(900, 100, 500, 9500), missed=(50, 50, 5, 95), alarmed=(90, 10, 400, 600)
+    )
+    settings = {"prediction": "p", "weight": {"column": "w", "kind": "count"}, "cohorts": ["g"]}
+    fairness = {"flag_is": flag_is, "reference": {"g": "usual"}}
+    result = evaluate(frame, **settings, fairness=fairness, output=tmp_path / "out")
+    rows = result.arrow("cohort_comparisons").to_pandas().query("verdict in ['worse', 'differs']")
+    findings = [(x["g"], x["metric"]) for x in ask(tmp_path / "out", "FROM findings")]
+    assert sorted(findings) == sorted(zip(rows.g, rows.metric, strict=True))
+    leading = [("missed", "recall"), ("alarmed", "fpr")][:: -1 if flag_is else 1]
+    assert findings[:2] == leading
+    assert re.findall(r"p: g=(\w+)", str(result)) == [name for name, _ in findings[:5]]
+    shown = re.findall(r"(\w+) g The model", text(result.report()))
+    assert shown == [name for name, _ in leading]
 
 
 def test_a_new_run_appears_and_old_dates_get_all_for_a_new_dimension(spark, tmp_path):

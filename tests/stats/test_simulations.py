@@ -3,7 +3,7 @@
 import pytest
 
 from benchmarks import simulations
-from evallib.stats.catalogue import COMPARED_BY_DEFAULT
+from evallib.config.judging import COMPARED_BY_DEFAULT
 
 
 def at_most_five_percent(runs):

@@ -35,7 +35,7 @@ def superset(tmp_path_factory):
     program = Path(os.environ["EVALLIB_SUPERSET"]).absolute()
     home, password, port = tmp_path_factory.mktemp("superset"), secrets.token_hex(), free_port()
 
-    succeed(sys.executable, "-m", "evallib.demo", "lake/predictions", cwd=home)
+    succeed(sys.executable, "-m", "evallib.cli.demo", "lake/predictions", cwd=home)
     dates = ["--date", "2026-02-01..2026-04-26", "--every", 14]
     succeed(BIN / "evallib", "run", CHECKOUT / "conf/demo.yaml", *dates, cwd=home)
     pack = [sys.executable, CHECKOUT / "conf/superset/pack.py", "lake/evaluation", "lake/superset"]

@@ -11,8 +11,8 @@ from sklearn.metrics import recall_score, roc_curve
 
 import evallib
 from evallib.lake import open_lake
-from evallib.sql.dialects import SPARK
-from evallib.sql.views import script
+from evallib.lake.dialects import SPARK
+from evallib.lake.views import script
 from tests.cluster.machines import CHECKOUT
 from tests.support import predictions, write_parquet
 

@@ -6,7 +6,6 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 import evallib
-from evallib.counting import summaries
 from tests import oracles
 from tests.support import by_name, predictions
 
@@ -182,10 +181,8 @@ def test_adjusting_for_age_clears_the_young_school_but_not_the_bad_one(evaluate,
 @pytest.mark.parametrize(
     ("rows", "weight", "digits"), [(3000, None, 2), (3000, "w", 9), (90_000, None, 9)]
 )
-def test_the_rest_of_a_parent_has_its_exact_auc(
-    evaluate, scatter, monkeypatch, rows, weight, digits
-):
-    monkeypatch.setattr(summaries, "PIECE_ROWS", 9000)
+def test_the_rest_of_a_parent_has_its_exact_auc(evaluate, scatter, tuning, rows, weight, digits):
+    tuning["range_rows"] = 9000
     rng = np.random.default_rng(6)
     frame = predictions(rows).round(digits).assign(w=rng.lognormal(size=rows))
     frame["school"] = frame["school"].mask(rng.random(rows) < 0.8, "huge")

@@ -8,8 +8,7 @@ from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
 import evallib
-from evallib.counting import summaries
-from evallib.spark import to_spark
+from evallib.engine.spark_sql import to_spark
 from tests import oracles
 from tests.counting.test_count import scored
 from tests.support import by_name, predictions
@@ -17,8 +16,8 @@ from tests.support import by_name, predictions
 
 @pytest.mark.parametrize("shape", ["smooth", "ties", "crowded"])
 @pytest.mark.parametrize(("rows", "schools"), [(600, 12), (80_000, 2)])
-def test_curve_points_are_exact_few_and_far_apart(evaluate, monkeypatch, shape, rows, schools):
-    monkeypatch.setattr(summaries, "PIECE_ROWS", 9000)
+def test_curve_points_are_exact_few_and_far_apart(evaluate, tuning, shape, rows, schools):
+    tuning["range_rows"] = 9000
     frame = scored(shape, rows, schools=schools)
     curves = evaluate(frame, cohorts=["school"]).arrow("cohort_curves").to_pandas()
     for name, members in oracles.cohorts_of(frame, [["school"]]):
@@ -101,8 +100,8 @@ RULES = {
 
 
 @pytest.mark.parametrize(("rows", "digits"), [(3000, 2), (60_000, 12)])
-def test_chosen_thresholds_match_sklearn(evaluate, monkeypatch, rows, digits):
-    monkeypatch.setattr(summaries, "PIECE_ROWS", 9000)
+def test_chosen_thresholds_match_sklearn(evaluate, tuning, rows, digits):
+    tuning["range_rows"] = 9000
     frame = predictions(rows).round(digits)
     models = {name: {"score": "s", "threshold": rule} for name, rule in RULES.items()}
     result = evaluate(frame, models=models, cohorts=["sex"])

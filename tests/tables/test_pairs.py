@@ -4,7 +4,6 @@ from scipy.stats import norm
 from sklearn.metrics import roc_auc_score
 from statsmodels.stats.contingency_tables import mcnemar
 
-from evallib.counting import summaries
 from tests import oracles
 from tests.support import by_name, predictions
 
@@ -63,8 +62,8 @@ def test_paired_tests_match_their_oracles(evaluate):
     )
 
 
-def test_cohorts_too_large_to_ship_are_paired_on_a_fine_grid(evaluate, scatter, monkeypatch):
-    monkeypatch.setattr(summaries, "PIECE_ROWS", 29_000)
+def test_cohorts_too_large_to_ship_are_paired_on_a_fine_grid(evaluate, scatter, tuning):
+    tuning["range_rows"] = 29_000
     frame = two_models(90_000)
     frame.loc[:20_000, "school"] = "s1"
     scatter(tasks=3)

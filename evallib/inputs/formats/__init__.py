@@ -8,10 +8,11 @@ from importlib import import_module
 import pyarrow as pa
 from pyarrow import fs
 
-from evallib.config.data import Location
+from evallib.config import Location, Tuning
 from evallib.errors import InputError
-from evallib.inputs.decimals import Decimals
-from evallib.inputs.files import File, Share
+from evallib.inputs.columns import folded
+from evallib.inputs.decimals import OPEN
+from evallib.inputs.files import File, Split
 
 _READERS = {
     "parquet": ("parquet", "ParquetFile"),
@@ -30,23 +31,24 @@ _FOREIGN = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"Obj\x01", b"ARROW1", b"\xfd7zX
 
 
 @dataclass(frozen=True)
-class Place:
+class FileSet:
     """Where files are, and what the config says of them."""
 
     filesystem: fs.FileSystem
     location: Location
     section: str
     """`input` or `label`."""
+    tuning: Tuning
     names: Sequence[str] = ()
     """The columns that the config names, by which a header is recognised."""
 
 
-class Opened:
+class DataFile:
     """A file whose columns are known, and whose rows have not been read."""
 
     schema: pa.Schema
     rows: int
-    """Exact where the format records it."""
+    """The number of rows, which for a text file is an estimate."""
     untyped = False
     """Whether every cell comes as text, whatever it holds."""
     guessed_encoding: str | None = None
@@ -54,28 +56,35 @@ class Opened:
     ragged = False
     """Whether later rows may have columns that the first ones lack."""
 
-    def __init__(self, place: Place, file: File) -> None:
-        self.place, self.file = place, file
+    def __init__(self, file_set: FileSet, file: File) -> None:
+        self.file_set, self.file = file_set, file
 
     @property
-    def decimals(self) -> Decimals:
-        return Decimals(self.place.location.decimal)
+    def fields(self) -> list[pa.Field]:
+        """The stored columns and the folders' columns. As in Spark, a folder's value wins."""
+        folders = {folded(name): pa.field(name, pa.string()) for name in self.file.partition}
+        return [*(x for x in self.schema if folded(x.name) not in folders), *folders.values()]
+
+    @property
+    def decimal_mark(self) -> str:
+        return OPEN
 
     def read(
-        self, share: Share, names: list[str], repetitive: set[str], batch_rows: int
+        self, split: Split, names: list[str], repetitive: set[str], batch_rows: int
     ) -> Iterator[pa.Table]:
+        """Some columns of a split. The `repetitive` ones are best read as dictionaries."""
         raise NotImplementedError
 
     def unreadable(self, kind: str, error: Exception) -> InputError:
         return InputError(
             f"{self.file.path} cannot be read as {kind} ({error}). "
-            f"Remove the file if it does not belong, or set {self.place.section}.format."
+            f"Remove the file if it does not belong, or set {self.file_set.section}.format."
         )
 
 
-def open_file(kind: str, place: Place, file: File) -> Opened:
+def open_file(kind: str, file_set: FileSet, file: File) -> DataFile:
     module, name = _READERS[kind]
-    opened: Opened = getattr(import_module(f"{__name__}.{module}"), name)(place, file)
+    opened: DataFile = getattr(import_module(f"{__name__}.{module}"), name)(file_set, file)
     return opened
 
 
@@ -86,12 +95,12 @@ def format_by_name(path: str) -> str | None:
     return None
 
 
-def format_of(place: Place, files: Sequence[File]) -> str:
-    """As the config says, or the files' names, or else the first bytes."""
+def format_of(file_set: FileSet, files: Sequence[File]) -> str:
+    """The format that the config gives, or else the files' names, or else their first bytes."""
     named = next(filter(None, (format_by_name(file.path) for file in files)), None)
-    if kind := place.location.format or named:
+    if kind := file_set.location.format or named:
         return kind
-    with open_stream(place, files[0]) as stream:
+    with open_stream(file_set, files[0]) as stream:
         start = stream.read(64)
     refuse_foreign(files[0], start)
     if start.startswith((b"PAR1", b"ORC")):
@@ -111,5 +120,5 @@ def compression_of(file: File) -> str | None:
     return COMPRESSIONS.get(file.path.rpartition(".")[2].lower())
 
 
-def open_stream(place: Place, file: File) -> pa.NativeFile:
-    return place.filesystem.open_input_stream(file.path, compression=compression_of(file))
+def open_stream(file_set: FileSet, file: File) -> pa.NativeFile:
+    return file_set.filesystem.open_input_stream(file.path, compression=compression_of(file))

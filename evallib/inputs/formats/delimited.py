@@ -10,11 +10,11 @@ from pyarrow import csv
 
 from evallib.errors import InputError, quoted
 from evallib.inputs.columns import folded
-from evallib.inputs.decimals import Decimals, marks_shown
-from evallib.inputs.files import File, Share
-from evallib.inputs.formats import Place
+from evallib.inputs.decimals import DOUBTFUL, OPEN, mark_shown
+from evallib.inputs.files import File, Split
+from evallib.inputs.formats import FileSet
 from evallib.inputs.formats.header import find_header
-from evallib.inputs.formats.text import BLOCK_BYTES, TextFile, block_bytes, count_lines
+from evallib.inputs.formats.text import TextFile, count_lines
 
 _CODED = pa.dictionary(pa.int32(), pa.string())
 _TOTAL = re.compile(
@@ -29,9 +29,9 @@ class _Fault(Exception):
 class DelimitedFile(TextFile):
     untyped = True
 
-    def __init__(self, place: Place, file: File) -> None:
-        super().__init__(place, file)
-        header = find_header(self.head, place.names, place.location.separator)
+    def __init__(self, file_set: FileSet, file: File) -> None:
+        super().__init__(file_set, file)
+        header = find_header(self.head, file_set.names, file_set.location.separator)
         if header is None:
             raise InputError(
                 f"{file.path} has no header row. Its first line must name the columns."
@@ -48,16 +48,15 @@ class DelimitedFile(TextFile):
         )
 
     @cached_property
-    def decimals(self) -> Decimals:
-        named = {folded(name) for name in self.place.names}
+    def decimal_mark(self) -> str:
+        """The mark that the first rows show: in the config's columns, or else in any."""
+        named = {folded(name) for name in self.file_set.names}
         columns = [at for at, name in enumerate(self.header.names) if folded(name) in named]
         rows = [row for row in self.header.rows if len(row) == len(self.header.names)]
-        shown = marks_shown(pa.array([row[at] for row in rows for at in columns], pa.string()))
-        shown = shown or marks_shown(pa.array([x for row in rows for x in row], pa.string()))
-        likely = shown.pop() if len(shown) == 1 else None
-        return Decimals(
-            self.place.location.decimal, likely, self.header.separator == ";" or bool(shown)
-        )
+        texts = [row[at] for row in rows for at in columns], [x for row in rows for x in row]
+        shown = (mark_shown([pa.array(cells, pa.string())]) for cells in texts)
+        # Files with semicolons come from places where 1.234 is over a thousand.
+        return next(filter(None, shown), DOUBTFUL if self.header.separator == ";" else OPEN)
 
     def record_start(self, following: bytes) -> int:
         # A lone quote before a separator or line end can only be a closing one, so that what
@@ -67,10 +66,10 @@ class DelimitedFile(TextFile):
         return found.end() if found else super().record_start(following)
 
     def read(
-        self, share: Share, names: list[str], repetitive: set[str], batch_rows: int
+        self, split: Split, names: list[str], repetitive: set[str], batch_rows: int
     ) -> Iterator[pa.Table]:
-        start, end = self.span(share)
-        blocks = self.blocks(start, end, block_bytes(batch_rows))
+        start, end = self.span(split)
+        blocks = self.blocks(start, end, batch_rows)
         held, lines = next(blocks, None), 0
         if held is not None and not start:
             lines, held = count_lines(held[: self.header.length]), held[self.header.length :]
@@ -101,7 +100,7 @@ class DelimitedFile(TextFile):
             records = f"\\A(?:(?:{self._cell}{self._mark})*{self._cell}[\\r\\n])*"
             rest = pc.replace_substring_regex(pa.array([text]), records, "", max_replacements=-1)
             cut = len(text) - rest[0].as_buffer().size
-        if len(text) - cut > (0 if final else BLOCK_BYTES):
+        if len(text) - cut > (0 if final else self.file_set.tuning.text_block_bytes):
             raise _Fault(
                 cut,
                 f"a quote is opened and not closed, in {_shown(text[cut:])}. Close it, or write "
@@ -111,10 +110,8 @@ class DelimitedFile(TextFile):
 
     def _without_footer(self, text: bytes) -> bytes:
         """Drop the rows that the config calls a footer. Unasked, refuse one that looks like it."""
-        count, blank = (
-            self.place.location.footer_rows,
-            f" \t\r\n\x1a{self.header.separator}".encode(),
-        )
+        count = self.file_set.location.footer_rows
+        blank = f" \t\r\n\x1a{self.header.separator}".encode()
 
         def last_row(text: bytes) -> int:
             body = text.rstrip(blank)
@@ -133,7 +130,7 @@ class DelimitedFile(TextFile):
                 raise _Fault(
                     last_row(text),
                     f"{_shown(row.encode())} looks like a total or a note. Set "
-                    f"{self.place.section}.footer_rows to 1 to leave it out, or to 0 to keep it.",
+                    f"{self.file_set.section}.footer_rows to 1 to drop it, or to 0 to keep it.",
                 )
         return text
 
@@ -192,7 +189,7 @@ class DelimitedFile(TextFile):
             f"{_shown(text)} has {row.actual_columns} cells, and the header has "
             f"{row.expected_columns}. Correct the row, and quote any cell that holds "
             f"{self.header.separator!r}. For notes below the table, set "
-            f"{self.place.section}.footer_rows.",
+            f"{self.file_set.section}.footer_rows.",
         )
 
 

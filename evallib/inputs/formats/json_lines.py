@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.json
 
 from evallib.inputs.columns import folded
-from evallib.inputs.files import File, Share
-from evallib.inputs.formats import Place
-from evallib.inputs.formats.text import BLOCK_BYTES, TextFile, block_bytes, count_lines
+from evallib.inputs.files import File, Split
+from evallib.inputs.formats import FileSet
+from evallib.inputs.formats.text import TextFile, count_lines
 
 _BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
 _ROWS_SEEN = 200
@@ -23,8 +23,8 @@ Record = dict[str, Any]
 class JsonFile(TextFile):
     ragged = True
 
-    def __init__(self, place: Place, file: File) -> None:
-        super().__init__(place, file)
+    def __init__(self, file_set: FileSet, file: File) -> None:
+        super().__init__(file_set, file)
         lines = [line.strip() for line in self.head.split("\n")[: -1 + self.short or None]]
         self.lined = all(line[0] + line[-1] == "{}" for line in lines[:_ROWS_SEEN] if line)
         self.lined &= self.head.lstrip().startswith("{")
@@ -34,16 +34,16 @@ class JsonFile(TextFile):
         self.schema = _table(records[:_ROWS_SEEN], list(keys)).schema
 
     def read(
-        self, share: Share, names: list[str], repetitive: set[str], batch_rows: int
+        self, split: Split, names: list[str], repetitive: set[str], batch_rows: int
     ) -> Iterator[pa.Table]:
         if not self.lined:
-            if share.start <= 0:
-                text = b"".join(self.blocks(0, self.file.size, BLOCK_BYTES)).decode()
+            if split.start <= 0:
+                text = b"".join(self.blocks(0, self.file.size, batch_rows)).decode()
                 yield _table(self._records(text, 0, 0), names)
             return
-        start, end = self.span(share)
+        start, end = self.span(split)
         held, lines = b"", 0
-        for block in self.blocks(start, end, block_bytes(batch_rows)):
+        for block in self.blocks(start, end, batch_rows):
             whole, newline, held = (held + block).rpartition(b"\n")
             yield self._lines(whole, names, start, lines)
             lines += count_lines(whole + newline)
@@ -63,7 +63,7 @@ class JsonFile(TextFile):
         return _table(self._records(text.decode(), start, lines), names)
 
     def _records(self, text: str, start: int, lines: int, cut: bool = False) -> list[Record]:
-        """`cut` says that the text may end within a record."""
+        """Parse slowly but leniently, in Python. With `cut`, the last record may be unfinished."""
         records: list[Record] = []
         decoder, at = json.JSONDecoder(), 0
         while (at := _BETWEEN.match(text, at).end()) < len(text):  # type: ignore[union-attr]

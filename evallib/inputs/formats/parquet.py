@@ -6,15 +6,15 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from evallib.inputs.files import File, Share
-from evallib.inputs.formats import Opened, Place
+from evallib.inputs.files import File, Split
+from evallib.inputs.formats import DataFile, FileSet
 
 
-class ParquetFile(Opened):
-    def __init__(self, place: Place, file: File) -> None:
-        super().__init__(place, file)
+class ParquetFile(DataFile):
+    def __init__(self, file_set: FileSet, file: File) -> None:
+        super().__init__(file_set, file)
         try:
-            self.footer = pq.read_metadata(file.path, filesystem=place.filesystem)
+            self.footer = pq.read_metadata(file.path, filesystem=file_set.filesystem)
             schema = self.footer.schema.to_arrow_schema()
         except (pa.ArrowException, OSError) as error:
             raise self.unreadable("Parquet", error) from error
@@ -46,18 +46,18 @@ class ParquetFile(Opened):
         self.rows = sum(self.footer.row_group(group).num_rows for group in self.groups)
 
     def read(
-        self, share: Share, names: list[str], repetitive: set[str], batch_rows: int
+        self, split: Split, names: list[str], repetitive: set[str], batch_rows: int
     ) -> Iterator[pa.Table]:
         try:
             with pq.ParquetFile(
                 self.file.path,
-                filesystem=self.place.filesystem,
+                filesystem=self.file_set.filesystem,
                 metadata=self.footer,
                 read_dictionary=[leaf.path for leaf in self.leaves if leaf.path in repetitive],
                 pre_buffer=False,
                 coerce_int96_timestamp_unit="us",
             ) as parquet:
-                for group in share.of(self.groups):
+                for group in split.of(self.groups):
                     for batch in parquet.iter_batches(batch_rows, [group], names, False):
                         table = pa.Table.from_batches([batch])
                         for name in self.instants.intersection(names):

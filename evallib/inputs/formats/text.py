@@ -1,4 +1,4 @@
-"""What CSV and JSON Lines share: bytes to text, and a large file cut into shares at line ends."""
+"""What CSV and JSON Lines split: bytes to text, and a large file cut into splits at line ends."""
 
 import codecs
 import re
@@ -9,11 +9,9 @@ import chardet
 import pyarrow as pa
 
 from evallib.errors import InputError
-from evallib.inputs.files import File, Share
-from evallib.inputs.formats import Opened, Place, compression_of, open_stream, refuse_foreign
+from evallib.inputs.files import File, Split
+from evallib.inputs.formats import DataFile, FileSet, compression_of, open_stream, refuse_foreign
 
-HEAD_BYTES = 256 << 10
-BLOCK_BYTES = 8 << 20
 _COMPRESSION_RATIO = 5
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -22,59 +20,61 @@ _ENCODINGS = (
 """Code pages that a few names can tell apart. The others of the Latin alphabet look like cp1252."""
 
 
-class TextFile(Opened):
-    def __init__(self, place: Place, file: File) -> None:
-        super().__init__(place, file)
-        with self._explained(), open_stream(place, file) as stream:
-            start = stream.read(HEAD_BYTES)
+class TextFile(DataFile):
+    def __init__(self, file_set: FileSet, file: File) -> None:
+        super().__init__(file_set, file)
+        self.head_bytes = most = file_set.tuning.text_head_bytes
+        with self._explained(), open_stream(file_set, file) as stream:
+            start = stream.read(most)
         refuse_foreign(file, start)
         self.encoding = codecs.lookup(
-            place.location.encoding
-            or chardet.detect(start, max_bytes=HEAD_BYTES, include_encodings=_ENCODINGS)["encoding"]
+            file_set.location.encoding
+            or chardet.detect(start, max_bytes=most, include_encodings=_ENCODINGS)["encoding"]
             or "utf-8"
         ).name.replace("ascii", "utf-8")  # an ASCII head says nothing of the rows below it
-        if not place.location.encoding and not self.encoding.startswith("utf"):
+        if not file_set.location.encoding and not self.encoding.startswith("utf"):
             self.guessed_encoding = self.encoding
-        self.short = len(start) < HEAD_BYTES
+        self.short = len(start) < most
         """Whether the head is the whole file."""
         with self._explained():
             head = codecs.getincrementaldecoder(self.encoding)().decode(start, self.short)
         self.head = head.removeprefix("\ufeff")
         size = file.size * (_COMPRESSION_RATIO if compression_of(file) else 1)
         lines = max(self.head.count("\n"), self.head.count("\r")) + 1
-        self.rows = lines if self.short else lines * max(size, HEAD_BYTES) // HEAD_BYTES
+        self.rows = lines if self.short else lines * max(size, most) // most
 
     def record_start(self, following: bytes) -> int:
         """Where a record begins, in bytes that start at any point of the file."""
         return found.end() if (found := re.search(rb"\r?\n|\r", following)) else len(following)
 
-    def span(self, share: Share) -> tuple[int, int]:
-        """The bytes of the records in a share. Neighbouring shares agree on where they meet."""
-        size = self.file.size
+    def span(self, split: Split) -> tuple[int, int]:
+        """The bytes of the records in a split. Neighbouring splits agree on where they meet."""
+        size, margin = self.file.size, self.head_bytes
         if compression_of(self.file) or self.encoding.startswith(("utf-16", "utf-32")):
-            return (0, size) if share.start <= 0 else (size, size)
+            return (0, size) if split.start <= 0 else (size, size)
 
         def edge(offset: int) -> int:
-            if offset < HEAD_BYTES or offset > size - HEAD_BYTES:  # keep header and footer whole
-                return 0 if offset < min(HEAD_BYTES, size) else size
-            with self._explained(), self.place.filesystem.open_input_file(self.file.path) as source:
-                return offset + self.record_start(source.read_at(HEAD_BYTES // 2, offset))
+            if not margin <= offset <= size - margin:  # keep header and footer whole
+                return 0 if offset < min(margin, size) else size
+            with (
+                self._explained(),
+                self.file_set.filesystem.open_input_file(self.file.path) as source,
+            ):
+                return offset + self.record_start(source.read_at(margin // 2, offset))
 
-        return edge(share.start), edge(share.end)
+        return edge(split.start), edge(split.end)
 
-    def blocks(self, start: int, end: int, block_bytes: int) -> Iterator[bytes]:
-        """The text between two edges, in UTF-8. A block may end anywhere in a line."""
+    def blocks(self, start: int, end: int, batch_rows: int) -> Iterator[bytes]:
+        """The text between two offsets, in UTF-8. A block may end anywhere in a line."""
         if start >= end:
             return
         decoder = codecs.getincrementaldecoder(self.encoding)()
         left = end - start if end < self.file.size else float("inf")
-        filesystem, path = self.place.filesystem, self.file.path
-        with (
-            self._explained(),
-            filesystem.open_input_file(path)
-            if start
-            else open_stream(self.place, self.file) as raw,
-        ):
+        files, path = self.file_set, self.file.path
+        block_bytes = min(files.tuning.text_block_bytes, max(self.head_bytes, 64 * batch_rows))
+        with self._explained():
+            raw = files.filesystem.open_input_file(path) if start else open_stream(files, self.file)
+        with self._explained(), raw:
             if start:
                 raw.seek(start)
             mark = "" if start else "\ufeff"
@@ -85,8 +85,8 @@ class TextFile(Opened):
             decoder.decode(b"", final=True)
 
     def fault(self, start: int, lines: int, what: str) -> InputError:
-        """An error that lies some lines after an edge."""
-        before = sum(map(count_lines, self.blocks(0, start, BLOCK_BYTES)))
+        """An error that names its line, which comes so many lines after the offset `start`."""
+        before = sum(map(count_lines, self.blocks(0, start, self.file_set.tuning.batch_rows)))
         return InputError(f"{self.file.path}, line {before + lines + 1:,}: {what}")
 
     @contextmanager
@@ -98,7 +98,7 @@ class TextFile(Opened):
             near = getattr(error, "object", b"")[max(at - 20, 0) : at + 20]
             raise InputError(
                 f"{self.file.path} is not all {self.encoding} text, as near {near!r}. Name its "
-                f"encoding in {self.place.section}.encoding, such as utf-8, cp1252 or gbk."
+                f"encoding in {self.file_set.section}.encoding, such as utf-8, cp1252 or gbk."
             ) from None
         except (pa.ArrowException, OSError) as error:
             raise self.unreadable("text", error) from error
@@ -106,7 +106,3 @@ class TextFile(Opened):
 
 def count_lines(text: bytes) -> int:
     return text.count(b"\n") or text.count(b"\r")
-
-
-def block_bytes(batch_rows: int) -> int:
-    return min(BLOCK_BYTES, max(HEAD_BYTES, 64 * batch_rows))

@@ -16,9 +16,14 @@ function people(count) {
   return (Math.abs(count) >= 100 ? wholeNumbers : fewPeople).format(count).replace("-", "−");
 }
 
+const isDecimal = (metric) => report.catalogue[metric]?.format === "decimal";
+
+/** Rates are compared by Fisher's test. Only they are adjusted for strata, and fit a funnel plot. */
+const isRate = (metric) => report.catalogue[metric].test === "fisher";
+
 function rate(value, metric) {
   if (!Number.isFinite(value)) return NOTHING;
-  return metric === "auc" ? value.toFixed(3) : `${(100 * value).toFixed(1)}%`;
+  return isDecimal(metric) ? value.toFixed(3) : `${(100 * value).toFixed(1)}%`;
 }
 
 /** Children that are strings become text nodes, so no name is ever read as markup. */
@@ -53,19 +58,6 @@ function levelsInside(level) {
   return report.levels.flatMap((other, index) => (index && divides(other) ? [index] : []));
 }
 
-/** The cells that each rate is a share of. */
-const BASES = {
-  recall: ["tp", "fn"],
-  fnr: ["tp", "fn"],
-  fpr: ["fp", "tn"],
-  specificity: ["fp", "tn"],
-  precision: ["tp", "fp"],
-  npv: ["tn", "fn"],
-  accuracy: ["n"],
-  selection_rate: ["n_scored"],
-  auc: ["n"],
-};
-
 /** All that the page knows of one cohort, for one model and metric. */
 function cohortRow(model, metric, at) {
   const reason = decode(metric.reason, at);
@@ -75,7 +67,7 @@ function cohortRow(model, metric, at) {
     size: model.n[at] || model.n_scored[at],
     positives: model.n_positive[at],
     misses: model.fn[at],
-    base: BASES[metric.name].reduce((sum, cell) => sum + model[cell][at], 0),
+    base: report.catalogue[metric.name].base.reduce((sum, cell) => sum + model[cell][at], 0),
     value: metric.value[at],
     low: metric.low[at],
     high: metric.high[at],

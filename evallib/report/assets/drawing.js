@@ -38,7 +38,7 @@ function axis(title, settings = {}) {
 }
 
 const rateAxis = (title, metric, settings) =>
-  axis(title, { tickformat: metric === "auc" ? ".2f" : ".1~%", ...settings });
+  axis(title, { tickformat: isDecimal(metric) ? ".2f" : ".1~%", ...settings });
 
 const guide = (x, y, dash = "dash") => ({
   x,

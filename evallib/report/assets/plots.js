@@ -72,15 +72,16 @@ function intervalFigure(rows, metric, width) {
 }
 
 const suitsFunnel = (rows, metric) =>
-  measured(rows).length >= FEWEST_FOR_FUNNEL && metric.name !== "auc" && !report.weighted;
+  measured(rows).length >= FEWEST_FOR_FUNNEL && isRate(metric.name) && !report.weighted;
 
 function funnelFigure(rows, metric) {
   const [points, overall] = [measured(rows), metric.value[0]];
   const bases = points.map((row) => row.base);
   const [least, most] = [Math.min(...bases) / 1.2, Math.max(...bases) * 1.2];
   const sizes = Array.from({ length: 61 }, (_, step) => least * (most / least) ** (step / 60));
+  const [lowest, highest] = report.catalogue[metric.name].range;
   const limit = (z) =>
-    sizes.map((n) => Math.min(1, Math.max(0, overall + z * Math.sqrt((overall * (1 - overall)) / n))));
+    sizes.map((n) => Math.min(highest, Math.max(lowest, overall + z * Math.sqrt((overall * (1 - overall)) / n))));
   const guides = [[0, "solid"], [1.96, "dash"], [-1.96, "dash"], [3.09, "dot"], [-3.09, "dot"]];
   const marks = tracesByState(points, metric, points.length > 200 ? 5 : 8, (own) => ({
     x: own.map((row) => row.base),
@@ -114,7 +115,7 @@ function heatGrid(rows) {
 
 function heatFigure({ lines, columns, cells }, metric, width) {
   const each = (read) => cells.map((line) => line.map((row) => (row ? read(row) : null)));
-  const figure = (value) => (metric.name === "auc" ? value.toFixed(2) : Math.round(100 * value));
+  const figure = (value) => (isDecimal(metric.name) ? value.toFixed(2) : Math.round(100 * value));
   const label = (row) => `${row.value == null ? "" : figure(row.value)} ${SIGNS[row.state] ?? ""}`.trim();
   const heat = {
     type: "heatmap",
@@ -127,7 +128,7 @@ function heatFigure({ lines, columns, cells }, metric, width) {
     textfont: { size: 11 },
     colorscale: [[0, "#f1f5fa"], [0.5, "#9dbbdd"], [1, "#173f6e"]],
     reversescale: metric.better > 0,
-    colorbar: { thickness: 10, len: 0.8, outlinewidth: 0, tickformat: metric.name === "auc" ? ".2f" : ".0%" },
+    colorbar: { thickness: 10, len: 0.8, outlinewidth: 0, tickformat: isDecimal(metric.name) ? ".2f" : ".0%" },
     xgap: 2,
     ygap: 2,
   };

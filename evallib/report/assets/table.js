@@ -6,7 +6,7 @@ function tableColumns(metric, level) {
   const asRate = (value) => rate(value, metric.name);
   const note = (text) => text && element("small", {}, text);
   const count = (title, key) => ({ title, sort: (row) => row[key], show: (row) => [people(row[key])], number: true });
-  const strata = metric.name === "auc" ? "" : report.levels[level].strata.map(spoken).join(", ");
+  const strata = isRate(metric.name) ? report.levels[level].strata.map(spoken).join(", ") : "";
   const provisional = ({ provisional: range }) =>
     range &&
     [say("table.provisional"), range[0] != null && say("table.range", { low: rate(range[0]), high: rate(range[1]) })]
@@ -47,7 +47,7 @@ function tableColumns(metric, level) {
 /** A spreadsheet runs text that starts like a formula, unless an apostrophe comes first. */
 function csvField(value) {
   if (typeof value !== "string") return value ?? "";
-  return `"${value.replace(/^(?=\s*[=+\-@＝＋－＠]|[\t\r\n])/, "'").replaceAll('"', '""')}"`;
+  return `"${value.replace(new RegExp(report.formulaStart), "'$&").replaceAll('"', '""')}"`;
 }
 
 function downloadCsv(rows, metric, level) {

@@ -49,7 +49,7 @@ failing:
   then_unstated: "{metric} is {versus}."
 finding:
   misses: "The model misses {errors} of {of} {positive} {unit}"
-  alarms: "The model flags {errors} of {of} {negative} {unit}"
+  false_alarms: "The model flags {errors} of {of} {negative} {unit}"
   excess: "{fact}, about {excess} more than {whose} would give."
   excess_unstated: "{fact}, more than {whose} would give."
   other: "{metric} is {value}, while {whose} is {reference}."

@@ -49,7 +49,7 @@ failing:
   then_unstated: "{metric}{versus}。"
 finding:
   misses: "{of} 例{positive}{unit}中漏检 {errors} 例"
-  alarms: "{of} 例{negative}{unit}中误报 {errors} 例"
+  false_alarms: "{of} 例{negative}{unit}中误报 {errors} 例"
   excess: "{fact}，比按{whose}推算的多约 {excess} 例。"
   excess_unstated: "{fact}，多于按{whose}推算的数量。"
   other: "{metric}为 {value}，而{whose}为 {reference}。"

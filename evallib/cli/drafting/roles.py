@@ -1,0 +1,96 @@
+"""What each column may be for, going by its name and its values."""
+
+import re
+from dataclasses import dataclass, field
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pyarrow as pa
+
+from evallib.errors import InputError
+from evallib.inputs.cells import tidy
+from evallib.inputs.columns import InputColumn
+from evallib.inputs.values import BLANKS, cohort_values, numbers, spelling
+from evallib.stats.keys import MISSING
+
+_LABEL = {"label", "target", "y", "actual", "outcome", "truth", "true", "observed", "diagnosis"}
+_PREDICTION = {"pred", "prediction", "predicted", "flag", "flagged", "hat", "yhat", "decision"}
+_SCORE = {"score", "prob", "proba", "probability", "risk", "logit", "p", "confidence", *_PREDICTION}
+_ID = {"id", "uuid", "guid", "key", "index", "name", "email", "no", "number"}
+_GROUP = {"code", "school", "site", "region", "district", "group", "class", *_ID}
+_WEIGHT = {"weight", "w", "wt"}
+_PERSONAL = {"sex", "gender", "male", "female", "race", "ethnicity"}
+_ANSWERS = [{"0", "1"}, {"yes", "no"}, {"y", "n"}, {"positive", "negative"}, {"pos", "neg"}]
+_FEW_NUMBERS = 12
+
+
+@dataclass
+class Roles:
+    labels: dict[str, list[str]] = field(default_factory=dict)
+    """The likeliest labels, with their values."""
+    scores: list[str] = field(default_factory=list)
+    predictions: dict[str, list[str]] = field(default_factory=dict)
+    cohorts: dict[str, int] = field(default_factory=dict)
+    """With the number of values that each was seen to have."""
+    bands: dict[str, list[float]] = field(default_factory=dict)
+    dates: list[str] = field(default_factory=list)
+    ids: list[str] = field(default_factory=list)
+    weights: list[str] = field(default_factory=list)
+
+
+def guess_roles(table: pa.Table) -> Roles:
+    roles, shares = Roles(), []
+    binary: dict[str, list[str]] = {}
+    for name in table.column_names:
+        words, kind = _words(name), table[name].type
+        if pa.types.is_temporal(kind):
+            roles.dates.append(name)
+            continue
+        try:
+            role = "score" if pa.types.is_nested(kind) else "dimension"
+            cells = tidy(table[name], InputColumn(name, role, "", name), ZoneInfo("UTC"))  # type: ignore[arg-type]
+        except InputError:
+            continue
+        distinct = [x for x in cohort_values(cells).trimmed().values.to_pylist() if x != MISSING]
+        answers = {spelling(x): x for x in sorted(distinct[:20]) if spelling(x) not in BLANKS}
+        fractional = pa.types.is_floating(cells.type) or pa.types.is_decimal(kind)
+        known = np.empty(0)
+        if fractional or pa.types.is_integer(cells.type):
+            known = numbers(cells, name)
+            known = known[np.isfinite(known)]
+        fractional = bool((known % 1).any())
+        crowded = len(distinct) > max(len(table) // 4, 2)
+        measured = len(known) and len(distinct) > _FEW_NUMBERS and not words & _GROUP
+        if pa.types.is_nested(kind):
+            roles.scores += [name] if words & _SCORE and "raw" not in words else []
+        elif words & _WEIGHT and len(known):
+            roles.weights.append(name)
+        elif len(answers) == 2 and not fractional:
+            binary[name] = list(answers.values())
+        elif words & _SCORE and len(known) and not words & _ID:
+            roles.scores.append(name)
+        elif fractional and known.min() >= 0 and known.max() <= 1:
+            shares.append(name)
+        elif "age" in words and len(known) and (fractional or len(distinct) > _FEW_NUMBERS):
+            roles.bands[name] = np.unique(np.quantile(known, [0.25, 0.5, 0.75]).round()).tolist()
+        elif words & _ID and len(distinct) > max(len(table) // 20, _FEW_NUMBERS):
+            roles.ids.append(name)
+        elif not (crowded or fractional or measured) and len(distinct) > 1:
+            roles.cohorts[name] = len(distinct)
+    roles.scores = roles.scores or shares
+    _sort_binary(binary, roles)
+    return roles
+
+
+def _sort_binary(binary: dict[str, list[str]], roles: Roles) -> None:
+    roles.predictions = {x: found for x, found in binary.items() if _words(x) & _PREDICTION}
+    others = [x for x in binary if x not in roles.predictions]
+    impersonal = [x for x in others if not _words(x) & _PERSONAL]
+    by_name = [x for x in impersonal if _words(x) & _LABEL]
+    by_values = [x for x in impersonal if set(map(spelling, binary[x])) in _ANSWERS]
+    roles.labels = {x: binary[x] for x in by_name or by_values or impersonal}
+    roles.cohorts |= {x: 2 for x in others if x not in roles.labels}
+
+
+def _words(name: str) -> set[str]:
+    return {x.lower() for x in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)}

@@ -1,0 +1,45 @@
+"""The commands that read an output, and need no Spark: `report`, `sql` and `views`."""
+
+import os
+import shutil
+import sys
+import tempfile
+from argparse import Namespace
+from pathlib import Path
+
+from evallib.errors import ConfigError
+from evallib.lake import open_lake
+from evallib.lake.dialects import DIALECTS
+from evallib.lake.views import script
+
+
+def report(arguments: Namespace) -> int:
+    from evallib.report.publish import write_reports
+
+    if len(owner := dict(arguments.owner)) < len(arguments.owner):
+        raise ConfigError("--for: give each dimension once. For several owners, use --each.")
+    lake = open_lake(arguments.output)
+    for path in write_reports(lake, arguments.date, owner, arguments.each, arguments.to):
+        print(path)
+    return 0
+
+
+def views(arguments: Namespace) -> int:
+    statements = script(open_lake(arguments.output), DIALECTS[arguments.dialect])
+    print("\n\n".join(f"{statement};" for statement in statements))
+    return 0
+
+
+def sql(arguments: Namespace) -> int:
+    from evallib.lake.query import WRITERS, answer
+
+    lake = open_lake(arguments.output)
+    with tempfile.TemporaryDirectory() as scratch:
+        result = answer(lake, arguments.query, WRITERS[arguments.format], Path(scratch))
+        with result.open("rb") as file:
+            try:
+                shutil.copyfileobj(file, sys.stdout.buffer)
+                sys.stdout.flush()
+            except BrokenPipeError:  # as with `| head`; Python would complain again on leaving
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0

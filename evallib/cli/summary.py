@@ -1,0 +1,134 @@
+"""The short summary that a run prints."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evallib.pipeline import Run
+from evallib.stats.audit import REASONS
+from evallib.stats.catalogue import CATALOGUE
+from evallib.stats.verdicts import VERDICTS
+from evallib.tables import TABLES
+from evallib.tables.evidence import Evidence
+from evallib.tables.formats import people, rate
+from evallib.tables.gates import check_gates
+from evallib.tables.layout import TableRows
+from evallib.tables.verdicts import FINDINGS, gravest_first
+
+Row = dict[str, Any]
+_LISTED = 5
+_HEADLINES = {
+    "recall": "recall",
+    "precision": "precision",
+    "specificity": "specificity",
+    "f1": "F1",
+    "auc": "AUC",
+    "average_precision": "avg precision",
+    "accuracy": "accuracy",
+}
+_SECTIONS = {
+    "cohort_comparisons": "Cohorts against their references",
+    "model_comparisons": "Candidates against their baselines",
+    "cohort_changes": "Changes since the last earlier run",
+}
+SUMMARISED = [TABLES[name] for name in ("cohort_metrics", *_SECTIONS)]
+"""The tables that `summary` reads."""
+
+
+def summary(run: Run) -> str:
+    known, source, audit = run.evidence, run.scanner.source, run.evidence.counted.audit
+    window = f", window {known.window}" if known.window else ""
+    reasons = [f"{audit.excluded[x]:,} {x.replace('_', ' ')}" for x in REASONS if audit.excluded[x]]
+    lines = [
+        f"{known.config.name}, as of {known.layout.as_of_date}{window}",
+        f"{audit.read:,} rows read, {audit.evaluated:,} evaluated, "
+        f"{audit.read - audit.evaluated:,} excluded"
+        + (f" ({', '.join(reasons)})" if reasons else "")
+        + f"; {len(known.counted.cohorts):,} cohorts",
+        f"Read with {source.reader}. Passes: {'; '.join(source.passes).lower()}.",
+    ]
+    for rows in known.tables["cohort_metrics"].compact:
+        lines += ["", *_model(known, rows.slice(0, 1).to_pylist()[0])]
+    for name, title in _SECTIONS.items():
+        if name in known.tables and known.tables[name].count:
+            lines += ["", *_findings(known, title, known.tables[name])]
+    if gates := check_gates(known):
+        lines += ["", "Gates", *(f"  {'FAIL' if x.fails_run else 'ok  '} {x}" for x in gates)]
+    lines += [line for note in known.notes() for line in ("", f"Note: {note}")]
+    # Cohort values are the user's text, and must not steer the terminal.
+    return "\n".join("".join(c if c.isprintable() else repr(c)[1:-1] for c in x) for x in lines)
+
+
+def _model(run: Evidence, row: Row) -> Iterator[str]:
+    model = run.config.models[row["model"]]
+    if row["threshold"] is not None:
+        chosen = f", chosen on these rows for {{{model.rule}}}" if model.rule else ""
+        yield f"Model {row['model']}: flagged when {model.score} >= {row['threshold']:.6g}{chosen}"
+    else:
+        yield f"Model {row['model']}: " + ("a hard prediction" if model.flags else "no threshold")
+    if model.flags:
+        yield f"  {'':<18}{'predicted positive':>20}{'predicted negative':>20}"
+        yield f"  observed positive {people(row['tp']):>20}{people(row['fn']):>20}  <- misses"
+        yield f"  observed negative {people(row['fp']):>20}{people(row['tn']):>20}"
+    for metric, title in _HEADLINES.items():
+        if row[metric] is not None:
+            value, low, high = (rate(row[metric + end], metric) for end in ("", "_lo", "_hi"))
+            baseline = _baseline(row) if metric == "accuracy" else ""
+            yield f"  {title:<14}{value:>7}  ({low} to {high}){baseline}"
+    if row["brier"] is not None:
+        yield f"  calibration   Brier {row['brier']:.4f}, ECE {row['ece']:.4f}"
+    if row["beats_default"] is False:
+        yield "  At these costs the model is no better than flagging everyone or no one."
+    if row["provisional"]:
+        yield f"  Provisional: {row['label_coverage']:.0%} of scored rows have a label."
+        if row["recall_min"] is not None:
+            yield f"  Recall could end between {row['recall_min']:.1%} and {row['recall_max']:.1%}."
+        if row["selection_rate_scored"] is not None:
+            yield f"  The model flags {row['selection_rate_scored']:.1%} of all scored rows."
+
+
+def _baseline(row: Row) -> str:
+    answer = "positive" if row["prevalence"] > 0.5 else "negative"
+    return f"; baseline {row['baseline_accuracy']:.1%}, by calling everyone {answer}"
+
+
+def _findings(run: Evidence, title: str, table: TableRows) -> Iterator[str]:
+    rows = pa.concat_tables(table.compact)
+    tally = {
+        x["values"]: x["counts"]
+        for x in pc.value_counts(rows["verdict"].cast("string")).to_pylist()
+    }
+    yield f"{title}: " + ", ".join(f"{tally[v]:,} {v}" for v in VERDICTS if v in tally)
+    found = gravest_first(
+        rows.filter(pc.field("verdict").isin(FINDINGS)), run.config.fairness.flag_is
+    )
+    for row in run.layout.expand(table.schema, found[:_LISTED], run.described).to_pylist():
+        yield f"  {row['model']}: {_sentence(row)}"
+    if len(found) > _LISTED:
+        yield f"  and {len(found) - _LISTED:,} more"
+
+
+def _sentence(row: Row) -> str:
+    metric, name = row["metric"], row["cohort_name"]
+    if "baseline_value" in row:
+        other, theirs = row["baseline"], row["baseline_value"]
+    elif "previous_value" in row:
+        other, theirs = f"the run of {row['previous_date']}", row["previous_value"]
+    else:
+        other = "the rest" if row["reference_cohort_id"] is None else row["reference"]
+        other += f" at the same {row['adjusted_for']}" if row["adjusted_for"] else ""
+        theirs = row["reference_value"]
+    gap = f"{metric} {rate(row['value'], metric)} against {rate(theirs, metric)} for {other}"
+    entry = CATALOGUE[metric]
+    if entry.harm == "misses":
+        missed = row["denominator"] * (1 - row["value"] if entry.better > 0 else row["value"])
+        return (
+            f"{name} misses {people(missed)} of {people(row['denominator'])} positives, "
+            f"about {row['excess']:,.0f} too many ({gap})"
+        )
+    harm = (
+        f", about {row['excess']:,.0f} excess {entry.harm.replace('_', ' ')}" if entry.harm else ""
+    )
+    return f"{name} has {gap}{harm}"

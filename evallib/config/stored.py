@@ -1,0 +1,56 @@
+"""The settings that a report needs, read from the config that a run stored in `runs.config`.
+
+The keys in quotes belong to the result format, and never change. Nothing is validated again, so
+renaming a setting or tightening a check cannot make an old output unreadable.
+"""
+
+import json
+from typing import Any
+
+from evallib.config.data import Input, Weight
+from evallib.config.judging import Fairness, Gate
+from evallib.config.models import Cost, Model, ThresholdRule
+from evallib.config.publishing import Privacy, Report
+from evallib.config.root import Config
+
+# For each section, the stored keys that are read. A renamed setting is listed as `stored:field`.
+_KEYS = {
+    Config: "name compare",
+    Input: "lag_days",
+    Weight: "kind",
+    Model: "score prediction thresholds probability",
+    ThresholdRule: "recall precision fpr top maximize",
+    Cost: "fn fp",
+    Fairness: "metrics reference margin alpha flag_is adjust_for",
+    Gate: "metric level model min max verdict against",
+    Privacy: "min_cohort min_cell",
+    Report: "language positive negative unit",
+}
+
+
+def stored_config(text: str) -> Config:
+    stored = json.loads(text)
+    return _section(
+        Config,
+        stored,
+        input=_section(Input, stored["input"]),
+        models={name: _model(model) for name, model in stored["models"].items()},
+        weight=_section(Weight, stored["weight"]),
+        cohorts=tuple(map(tuple, stored["cohorts"])),
+        fairness=_section(Fairness, stored["fairness"]),
+        gates=[_section(Gate, gate) for gate in stored["gates"]],
+        privacy=_section(Privacy, stored["privacy"]),
+        report=_section(Report, stored["report"]),
+    )
+
+
+def _model(stored: dict[str, Any]) -> Model:
+    threshold = stored["threshold"]
+    if isinstance(threshold, dict):
+        threshold = _section(ThresholdRule, threshold, cost=_section(Cost, threshold["cost"]))
+    return _section(Model, stored, threshold=threshold, cost=_section(Cost, stored["cost"]))
+
+
+def _section(kind: Any, stored: dict[str, Any] | None, **nested: Any) -> Any:
+    names = (key.split(":") for key in _KEYS[kind].split())
+    return stored and kind.model_construct(**{x[-1]: stored[x[0]] for x in names}, **nested)

@@ -1,0 +1,110 @@
+"""What every pass has in common: its aggregations, and the map and reduce tasks that run them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from evallib.config import Tuning
+from evallib.engine.shuffle import Block, Output, require_unchanged
+from evallib.inputs.rows import Rows
+from evallib.stats.arrays import Array, find, frequencies, lookup, order_by_code
+from evallib.stats.categorical import Categorical, code_type
+from evallib.stats.cohorts import Cohorts
+from evallib.stats.keys import Keys, Level
+from evallib.stats.records import Records
+
+
+class Aggregation(ABC):
+    """One thing that a pass works out, such as one model's counts at some levels."""
+
+    @property
+    def key(self) -> Level:
+        """Records that agree on these dimensions of their `keys` are reduced together."""
+        return ()
+
+    @abstractmethod
+    def map(self, rows: Rows) -> Iterable[Records]: ...
+
+    def combine(self, parts: Sequence[Any]) -> Sequence[Any]:
+        """Replace some records with fewer that reduce to the same, where that is possible."""
+        return parts
+
+    @abstractmethod
+    def reduce(self, parts: Sequence[Any]) -> Iterator[Output]: ...
+
+
+@dataclass(frozen=True)
+class Pass:
+    purpose: str
+    aggregations: Sequence[Aggregation]
+
+    def map(self, rows: Rows) -> Iterator[tuple[int, Any]]:
+        """Records, each with the position of the aggregation that they are for."""
+        for position, aggregation in enumerate(self.aggregations):
+            yield from ((position, records) for records in aggregation.map(rows))
+
+    def blocks(self, rows: Rows, buckets: int) -> Iterator[Block]:
+        """The map side: deal the records to buckets by a hash of their key."""
+        for position, records in (found for found in self.map(rows) if len(found[1])):
+            key = self.aggregations[position].key
+            if not key or buckets == 1:
+                yield Block(position, 0, records)
+                continue
+            homes = _buckets_of(records.keys.only(key), buckets)
+            ends = np.cumsum(frequencies(homes, buckets))
+            for bucket, members in enumerate(np.split(order_by_code(homes), ends[:-1])):
+                if len(members):
+                    yield Block(position, bucket, records.take(members))
+
+    def reduce(self, position: int, blocks: Iterable[Block], tuning: Tuning) -> Iterator[Output]:
+        """The reduce side, for one aggregation's blocks, which come sorted by bucket."""
+        aggregation, size, limit = self.aggregations[position], 0, tuning.held_rows
+        held: list[Any] = []
+        for _, of_bucket in groupby(blocks, lambda block: block.bucket):
+            for block in of_bucket:
+                held.append(block.data)
+                if (size := size + len(block.data)) > limit:
+                    held = list(aggregation.combine(held))
+                    size = sum(map(len, held))
+                    limit = max(limit, 2 * size)
+            if size >= tuning.reduce_rows:
+                yield from aggregation.reduce(held)
+                held, size = [], 0
+        if held:
+            yield from aggregation.reduce(held)
+
+
+def _buckets_of(keys: Keys, buckets: int) -> Array:
+    if len(keys.level) == 1:  # its codes number the cohorts already
+        [(name, column)] = keys.dimensions.items()
+        each = Categorical(np.arange(len(column.values)), column.values)
+        cohorts, cohort = Keys({name: each}, len(each)), column.codes
+    else:
+        cohorts, cohort = keys.distinct()
+    return lookup((cohorts.ids() % np.uint64(buckets)).astype(code_type(buckets)), cohort)
+
+
+@dataclass(frozen=True)
+class ById(Records):
+    """Sums for the cohorts with these ids. Several records may be for one cohort."""
+
+    id: Array
+    sums: Records
+
+
+def summed_by_cohort(cohorts: Cohorts, outputs: Iterable[Output]) -> dict[Any, Any]:
+    """Add up `ById` outputs for each model, in the order of `cohorts`."""
+    parts: dict[Any, list[ById]] = {}
+    for output in outputs:
+        parts.setdefault(output.model, []).append(output.data)
+    summed = {}
+    for model, found in parts.items():
+        joined = ById.concat(found)
+        positions = find(cohorts.ids, joined.id)
+        require_unchanged(bool((positions >= 0).all()))
+        summed[model] = joined.sums.sum_by(positions, len(cohorts))
+    return summed

@@ -1,0 +1,105 @@
+"""Running a pass over the input: on Spark, or on the driver when the input is small."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import groupby
+
+from evallib.config import Config, Tuning
+from evallib.counting.passes import Pass
+from evallib.engine import session
+from evallib.engine.progress import watching
+from evallib.engine.session import SparkSession
+from evallib.engine.shuffle import Batches, Block, Output, Outputs, map_reduce, require_unchanged
+from evallib.errors import InputError
+from evallib.inputs.rows import Decoder, Rows
+from evallib.inputs.source import Source
+from evallib.stats.audit import RowAudit
+
+_AUDIT = -1
+"""The aggregation under which each map task sends its `RowAudit`."""
+
+
+@dataclass
+class Scanner:
+    """Runs passes over one pinned input, and checks that each of them saw the same rows."""
+
+    spark: SparkSession
+    config: Config
+    source: Source
+    audit: RowAudit = field(default_factory=RowAudit)
+    """What the first pass found."""
+
+    @cached_property
+    def sample(self) -> tuple[Rows | None, RowAudit]:
+        audit = RowAudit()
+        chunks = list(Decoder(self.config).chunks(self.source.sample, audit))
+        return Rows.concat(chunks) if chunks else None, audit
+
+    def run(self, plan: Pass) -> Outputs:
+        self.source.passes.append(plan.purpose)
+        outputs = self._on_driver(plan) if self.source.complete else self._on_spark(plan)
+        audit = RowAudit()
+        for output in outputs.stream(RowAudit):
+            audit.add(output.data)
+        Decoder(self.config).check(audit)
+        self.audit = self.audit if self.audit.read else audit
+        require_unchanged(audit == self.audit)
+        return outputs
+
+    def _on_driver(self, plan: Pass) -> Outputs:
+        rows, audit = self.sample
+        blocks = [Block(_AUDIT, 0, audit), *(() if rows is None else plan.blocks(rows, 1))]
+        blocks.sort(key=lambda block: block.aggregation)
+        return Outputs.of(reduce_blocks(plan, blocks, self.config.tuning))
+
+    def _on_spark(self, plan: Pass) -> Outputs:
+        from evallib.inputs.frames import explaining_sql
+
+        read, decoder, tuning = self.source.read, Decoder(self.config), self.config.tuning
+        buckets, reducers = self._shuffle_size()
+
+        def mapper(batches: Batches) -> Iterator[Block]:
+            return map_blocks(plan, decoder, read(batches), buckets)
+
+        def reducer(blocks: Iterator[Block]) -> Iterator[Output]:
+            return reduce_blocks(plan, blocks, tuning)
+
+        with watching(self.spark, plan.purpose), explaining_sql(self.config):
+            partitions = self.source.partitions()
+            return map_reduce(partitions, mapper, reducer, reducers, tuning.collect_bytes)
+
+    def _shuffle_size(self) -> tuple[int, int]:
+        """How many buckets the cohorts are hashed into, and how many tasks reduce them."""
+        cores, rows, tuning = session.cores(self.spark), self.source.rows, self.config.tuning
+        if rows is None:
+            tasks = max(cores, session.shuffle_partitions(self.spark, unless_set=8 * cores))
+            return max(64, 4 * tasks), tasks
+        # Spark 3.5 cuts a task's input into Arrow batches by rows and not by bytes, so a task gets
+        # thousands of blocks in one batch, and its whole input must stay small.
+        rounds = -(-rows * len(self.config.models) // (cores * tuning.rows_per_task))
+        tasks = cores * max(2 if cores > 8 else 1, rounds)
+        return max(64, 4 * cores, rows // tuning.rows_per_bucket), tasks
+
+
+def map_blocks(plan: Pass, decoder: Decoder, tables: Iterable, buckets: int) -> Iterator[Block]:
+    """What one map task sends to the shuffle, given the Arrow tables of its partition."""
+    audit, step = RowAudit(), decoder.config.tuning.reduce_rows
+    try:
+        for rows in decoder.chunks(tables, audit):
+            for block in plan.blocks(rows, buckets):
+                for start in range(0, len(block.data), step):
+                    yield block._replace(data=block.data.take(slice(start, start + step)))
+    except InputError as error:
+        # Raised here, it would be retried and then reach the user inside a Java stack trace.
+        audit.errors.add(str(error))
+    yield Block(_AUDIT, 0, audit)
+
+
+def reduce_blocks(plan: Pass, blocks: Iterable[Block], tuning: Tuning) -> Iterator[Output]:
+    """What one reduce task makes of blocks that are sorted by aggregation and bucket."""
+    for position, own in groupby(blocks, lambda block: block.aggregation):
+        if position == _AUDIT:
+            yield from (Output("", (), block.data) for block in own)
+        else:
+            yield from plan.reduce(position, own, tuning)

@@ -1,1 +1,0 @@
-"""A starter config, drafted from an input's first rows."""

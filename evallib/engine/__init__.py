@@ -1,0 +1,1 @@
+"""Where work runs and where files are: the Spark session, its tasks, and file systems."""

@@ -1,0 +1,183 @@
+"""One map, one shuffle and one reduce on Spark, over blocks of pickled arrays."""
+
+import ctypes
+import pickle
+import platform
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from evallib.engine.session import DataFrame
+from evallib.errors import InputError
+from evallib.stats.counted import Detail
+from evallib.stats.keys import Level
+
+Batches = Iterator[pa.RecordBatch]
+_BLOCKS = pa.schema({"aggregation": pa.int32(), "bucket": pa.int32(), "data": pa.binary()})
+_OUTPUTS = pa.schema(
+    {"kind": pa.string(), "about": pa.binary(), "collected": pa.bool_(), "data": pa.binary()}
+)
+_BATCH_BYTES = 8 << 20
+_MALLOC_LIMITS = {-1: 384 << 20, -3: 32 << 20}  # glibc's M_TRIM_THRESHOLD and M_MMAP_THRESHOLD
+
+
+class Block(NamedTuple):
+    """A shuffle block. Those of one aggregation and bucket all reach the same task."""
+
+    aggregation: int
+    bucket: int
+    data: Any
+
+
+class Output(NamedTuple):
+    """Records that a reduce task has made for one model, or one pair of models, at one level."""
+
+    model: Any
+    level: Level
+    data: Any
+
+
+def require_unchanged(unchanged: bool) -> None:
+    if not unchanged:
+        raise InputError(
+            "input: the rows changed between two passes over them. Run again when nothing is "
+            "writing to the input; cache a DataFrame that is random or reads a live source."
+        )
+
+
+@dataclass
+class Outputs:
+    """All that a pass gave, found by the type of its records. Some may be on the executors."""
+
+    collected: list[Output] = field(default_factory=list)
+    sizes: Counter[tuple[type, Any, Level]] = field(default_factory=Counter)
+    """How many records there are of each type, model and level, wherever they are."""
+    remote: DataFrame | None = None
+    remote_kinds: set[type] = field(default_factory=set)
+
+    @classmethod
+    def of(cls, found: Iterable[Output]) -> "Outputs":
+        outputs = cls([output for output in found if len(output.data)])
+        for model, level, data in outputs.collected:
+            outputs.sizes[type(data), model, level] += len(data)
+        return outputs
+
+    def count(self, kind: type) -> int:
+        return sum(size for key, size in self.sizes.items() if key[0] is kind)
+
+    def stream(self, kind: type) -> Iterator[Output]:
+        """The outputs of one type, with no more than a task's worth fetched at a time."""
+        outputs: Iterable[Output] = (x for x in self.collected if type(x.data) is kind)
+        if (remote := self.on_executors(kind)) is not None:
+            rows = remote.toLocalIterator(prefetchPartitions=True)
+            outputs = chain(outputs, (pickle.loads(row.data) for row in rows))
+        # What a lost executor held is made again from the input, which must not have changed.
+        due = self.count(kind)
+        for output in outputs:
+            due -= len(output.data)
+            yield output
+        require_unchanged(due == 0)
+
+    def gather(self, kind: Any) -> dict[tuple[Any, Level], Any]:
+        """The records of one type, joined for each model and level."""
+        parts: dict[tuple[Any, Level], list[Any]] = {}
+        for model, level, data in self.stream(kind):
+            parts.setdefault((model, level), []).append(data)
+        return {key: kind.concat(found) for key, found in parts.items()}
+
+    def on_executors(self, kind: type) -> DataFrame | None:
+        """One column, `data`, of pickled outputs."""
+        if self.remote is None or kind not in self.remote_kinds:
+            return None
+        wanted = (self.remote["kind"] == kind.__name__) & ~self.remote["collected"]
+        return self.remote.where(wanted).select("data")
+
+    def release(self) -> None:
+        if self.remote is not None:
+            self.remote.unpersist()
+
+
+def map_reduce(
+    partitions: DataFrame,
+    mapper: Callable[[Batches], Iterator[Block]],
+    reducer: Callable[[Iterator[Block]], Iterator[Output]],
+    reducers: int,
+    collect_bytes: int,
+) -> Outputs:
+    """Run `mapper` on each partition, and `reducer` on blocks sorted by aggregation and bucket."""
+    from pyspark import StorageLevel
+    from pyspark.sql import functions as F
+    from pyspark.sql.pandas.types import from_arrow_schema
+
+    def map_task(batches: Any) -> Batches:
+        with _reusing_memory():
+            rows = ((*block[:2], pickle.dumps(block.data, 5)) for block in mapper(iter(batches)))
+            yield from _batched(rows, _BLOCKS)
+
+    def reduce_task(batches: Any) -> Batches:
+        blocks = (
+            Block(aggregation.as_py(), bucket.as_py(), pickle.loads(data.as_buffer()))
+            for batch in batches
+            for aggregation, bucket, data in zip(*batch.columns, strict=True)
+        )
+        with _reusing_memory():
+            yield from _batched(_listed(reducer(blocks), collect_bytes // reducers), _OUTPUTS)
+
+    reduced = (
+        partitions.mapInArrow(map_task, from_arrow_schema(_BLOCKS))
+        .repartition(reducers, "aggregation", "bucket")
+        .sortWithinPartitions("aggregation", "bucket")
+        .mapInArrow(reduce_task, from_arrow_schema(_OUTPUTS))
+        .persist(StorageLevel.DISK_ONLY)
+    )
+    outputs = Outputs(remote=reduced)
+    for about, data in reduced.select("about", F.when(F.col("collected"), F.col("data"))).collect():
+        kind, model, level, size = pickle.loads(about)
+        outputs.sizes[kind, model, level] += size
+        if data is None:
+            outputs.remote_kinds.add(kind)
+        else:
+            outputs.collected.append(pickle.loads(data))
+    if not outputs.remote_kinds:
+        outputs.release()
+    return outputs
+
+
+def _listed(outputs: Iterator[Output], room: int) -> Iterator[tuple[Any, ...]]:
+    """Rows of _OUTPUTS, with the first `room` bytes that are no `Detail` marked to be collected."""
+    for output in (output for output in outputs if len(output.data)):
+        kind, data = type(output.data), pickle.dumps(output, 5)
+        collected = not issubclass(kind, Detail) and len(data) <= room
+        room -= len(data) * collected
+        yield kind.__name__, pickle.dumps((kind, *output[:2], len(output.data))), collected, data
+
+
+def _batched(rows: Iterable[tuple[Any, ...]], schema: pa.Schema) -> Batches:
+    """Batches of a few megabytes. Each row ends with bytes: pyarrow would leak a memoryview."""
+    held, size = [], 0
+    for row in rows:
+        held.append(row)
+        if (size := size + len(row[-1])) >= _BATCH_BYTES:
+            yield pa.record_batch(list(zip(*held, strict=True)), schema=schema)
+            held, size = [], 0
+    if held:
+        yield pa.record_batch(list(zip(*held, strict=True)), schema=schema)
+
+
+@contextmanager
+def _reusing_memory() -> Iterator[None]:
+    """Keep freed memory for the next array, which would otherwise have to fault its pages in."""
+    pool = pa.default_memory_pool()
+    if platform.libc_ver()[0] == "glibc":
+        for limit, size in _MALLOC_LIMITS.items():
+            ctypes.CDLL(None).mallopt(limit, size)
+        pa.set_memory_pool(pa.system_memory_pool())
+    try:
+        yield
+    finally:
+        pa.set_memory_pool(pool)

@@ -1,0 +1,132 @@
+"""Files read with pyarrow: on the driver when they are small, and otherwise by Spark's tasks."""
+
+from collections.abc import Iterator, Sequence, Set
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+
+from evallib.engine.progress import log
+from evallib.engine.session import SparkSession, cores
+from evallib.inputs.cells import tidy, within
+from evallib.inputs.columns import InputColumn, find_path, folded, not_found, sql_columns
+from evallib.inputs.dates import Calendar, orders_shown
+from evallib.inputs.decimals import MARK
+from evallib.inputs.files import File, Split, divide
+from evallib.inputs.formats import DataFile, FileSet, open_file
+from evallib.inputs.formats.parquet import ParquetFile
+from evallib.inputs.source import Source, Tables
+
+
+@dataclass(frozen=True)
+class FileScan:
+    """Reads any split of its files as tables of tidy columns, under their aliases."""
+
+    file_set: FileSet
+    format: str
+    files: Sequence[File]
+    columns: Sequence[InputColumn]
+    calendar: Calendar
+
+    def open(self, file: File) -> DataFile:
+        opened = open_file(self.format, self.file_set, file)
+        if isinstance(opened, ParquetFile) and self.calendar.window and (dated := self._dated):
+            path = find_path(dated, opened.fields)
+            if path and path[0] not in file.partition:
+                opened.prune(".".join(path), self.calendar.rules_out)
+        return opened
+
+    def open_some(self, most: int = 4) -> list[DataFile]:
+        """Open up to so many files, evenly spread from the first to the last."""
+        count, last = min(len(self.files), most), len(self.files) - 1
+        chosen = [self.files[at * last // max(count - 1, 1)] for at in range(count)]
+        with ThreadPoolExecutor(16) as pool:
+            return list(pool.map(self.open, chosen))
+
+    @property
+    def _dated(self) -> InputColumn | None:
+        return next((column for column in self.columns if column.role == "date"), None)
+
+    def in_window(self) -> "FileScan":
+        """Leave out the files whose folders date them outside the window."""
+        if not (column := self._dated):
+            return self
+        folders = ({folded(k): value for k, value in x.partition.items()} for x in self.files)
+        days = pa.chunked_array([[x.get(folded(column.name)) for x in folders]], pa.string())
+        calendar = self.calendar.settled(column, orders_shown(days))
+        kept = calendar.keeps(calendar.times(days, column)).to_pylist()
+        files = [file for file, keep in zip(self.files, kept, strict=True) if keep]
+        return replace(self, files=files, calendar=calendar)
+
+    def found_columns(self, sql_words: Set[str]) -> list[InputColumn]:
+        """The scan's columns, each of which some file must have, and those that SQL may name."""
+        sampled, path = self.open_some(), self.file_set.location.path
+        for encoding in {x.guessed_encoding for x in sampled} - {None}:
+            advice = f"If names look wrong, set {self.file_set.section}.encoding."
+            log.warning("Reading %s as %s. %s", path, encoding, advice)
+        fields = [field for opened in sampled for field in opened.fields]
+        for column in self.columns:
+            if not any(find_path(column, [field]) for field in fields):
+                others = self.open_some(self.file_set.tuning.driver_footers // 10)
+                fields += [field for opened in others for field in opened.fields]
+            if not any(find_path(column, [field]) for field in fields):
+                raise not_found(column, fields, path or "the input")
+        return [*self.columns, *sql_columns(fields, sql_words)]
+
+    def read(self, split: Split, batch_rows: int) -> Tables:
+        opened, folders, paths = self.open(split.file), split.file.partition, {}
+        for column in self.columns:
+            path = find_path(column, opened.fields)
+            if not path and opened.untyped and column.role != "sql":
+                raise not_found(column, opened.fields, split.file.path)
+            paths[column] = path or ([column.name] if opened.ragged else [])
+        stored = {column: x[0] for column, x in paths.items() if x and x[0] not in folders}
+        varied = {name for column, name in stored.items() if not column.repetitive}
+        names = list(dict.fromkeys(stored.values()))
+        for table in filter(len, opened.read(split, names, set(names) - varied, batch_rows)):
+            schema, arrays = [], []
+            for column, path in paths.items():
+                if column in stored:
+                    cells = tidy(within(table, path), column, self.calendar.source.timezone)
+                else:  # a folder's value, or nulls where an older file lacks the column
+                    value = pa.scalar(folders.get(path[0]) if path else None, pa.string())
+                    cells = pa.repeat(value, len(table))
+                marks = (
+                    {MARK: opened.decimal_mark} if opened.untyped or column not in stored else None
+                )
+                schema.append(pa.field(column.alias, cells.type, metadata=marks))
+                arrays.append(cells)
+            yield pa.table(arrays, schema=pa.schema(schema))
+
+    def source(self, spark: SparkSession, peek: bool) -> Source:
+        """With `peek`, the first rows of a few files stand for the whole input."""
+        tuning, files = self.file_set.tuning, self.files
+        dated = self.format == "parquet" and self.calendar.window and self._dated
+        pruning = dated and len(files) <= tuning.driver_footers
+        opened = self.open_some(len(files) if pruning or len(files) <= tuning.driver_files else 4)
+        if pruning:
+            opened = [x for x in opened if x.rows]
+            files = [x.file for x in opened]
+        size = sum(file.size for file in files)
+        rows = sum(x.rows for x in opened) * size // max(sum(x.file.size for x in opened), 1)
+        small = rows <= tuning.driver_rows and len(files) <= tuning.driver_files * (
+            8 if pruning else 1
+        )
+        small &= self.format in ("parquet", "orc") or size <= tuning.driver_text_bytes
+        if not files or (small and not peek):
+            tables = (x for file in files for x in self.read(Split.whole(file), tuning.batch_rows))
+            return Source.on_driver(list(tables))
+
+        sampled = [x.file for x in replace(self, files=files).open_some()]
+        each = max(tuning.sample_rows // len(sampled), 1)
+        heads = (next(self.read(Split.whole(file), each), None) for file in sampled)
+        sample = [head.slice(0, each) for head in heads if head is not None]
+        if peek:
+            return Source.on_driver(sample)
+        tasks, scan = divide(files, cores(spark), tuning.split_bytes), replace(self, files=())
+
+        def read(batches: Iterator[pa.RecordBatch]) -> Tables:
+            for task in (task for batch in batches for task in batch.column(0).to_pylist()):
+                yield from (x for split in tasks[task] for x in scan.read(split, tuning.batch_rows))
+
+        return Source(lambda: spark.range(0, len(tasks), 1, len(tasks)), read, sample, False, rows)

@@ -1,0 +1,144 @@
+"""Choosing how a table is read: by Arrow, by Spark, or by Arrow and then through Spark."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from evallib.config import Config, Location
+from evallib.engine.session import DataFrame, SparkSession, is_local
+from evallib.engine.storage import Unreachable, scheme_of
+from evallib.engine.table_formats import table_format
+from evallib.errors import ConfigError
+from evallib.inputs.columns import InputColumn, key_columns, sql_of
+from evallib.inputs.dates import Calendar
+from evallib.inputs.file_scan import FileScan
+from evallib.inputs.files import Absent, fingerprint, list_files
+from evallib.inputs.formats import FileSet, format_of
+from evallib.inputs.lake_tables import open_table
+from evallib.inputs.memory import InMemory, read_memory
+from evallib.inputs.source import Source
+
+
+@dataclass(frozen=True)
+class Request:
+    """What is to be read of one table: the input, or the table of labels."""
+
+    spark: SparkSession
+    config: Config
+    section: str
+    """`input` or `label`."""
+    columns: Sequence[InputColumn]
+    calendar: Calendar
+    sql_words: frozenset[str] = frozenset()
+    """Further columns are read if the config's SQL may name them."""
+    data: Any = None
+    """A DataFrame or a table in memory, in place of the section's path."""
+    peek: bool = False
+    """Whether the first rows will do."""
+
+    @property
+    def location(self) -> Location:
+        return getattr(self.config, self.section)
+
+
+@dataclass(frozen=True)
+class Reader:
+    reason: str
+    version: str | None
+    calendar: Calendar
+
+
+@dataclass(frozen=True)
+class ArrowReader(Reader):
+    """pyarrow reads the rows, and may then hand them to Spark."""
+
+    source: Source
+    columns: Sequence[InputColumn]
+    then_spark: bool
+
+    def __str__(self) -> str:
+        where = "on the driver" if self.source.complete else "in Spark's tasks"
+        return f"Arrow {where}{', then Spark' if self.then_spark else ''}, as {self.reason}"
+
+
+@dataclass(frozen=True)
+class SparkReader(Reader):
+    """The JVM reads the rows and hands them to Python, which is several times slower."""
+
+    frame: DataFrame
+
+    def __str__(self) -> str:
+        return f"Spark, as {self.reason}"
+
+
+def choose_reader(request: Request) -> ArrowReader | SparkReader:
+    """The fastest reader that gives the right rows, with the reason for it."""
+    config, calendar, (stored, version) = request.config, request.calendar, _locate(request)
+    needs_spark = [f"{setting} is SQL" for setting in sql_of(config)]
+    needs_spark += ["labels are joined"] if key_columns(config) else []
+    has_entity = any(column.role == "entity" for column in request.columns)
+    shuffle = ["repeats are found by a shuffle"] if has_entity else []
+
+    if isinstance(stored, InMemory):
+        source, reason = (
+            Source.on_driver([stored.table]),
+            [*needs_spark, "the input is in memory"][0],
+        )
+        return ArrowReader(reason, None, calendar, source, stored.columns, bool(needs_spark))
+
+    if isinstance(stored, FileScan):
+        source = stored.source(request.spark, request.peek)
+        needs_spark += [] if source.complete else shuffle
+        reason, calendar = [*needs_spark, "the input is plain files"][0], stored.calendar
+        if needs_spark and not source.complete and stored.format == "parquet":
+            from evallib.inputs.bridge import parquet_frame
+
+            if (frame := parquet_frame(request.spark, stored)) is not None:
+                return SparkReader(reason, version, calendar, frame)
+        return ArrowReader(reason, version, calendar, source, stored.columns, bool(needs_spark))
+
+    from evallib.inputs.plain_scans import NotPlain, plain_scan
+
+    if request.peek:
+        first_rows = stored.limit(config.tuning.sample_rows)
+        return SparkReader("the first rows will do", version, calendar, first_rows)
+    if needs_spark := needs_spark + shuffle:
+        return SparkReader(needs_spark[0], version, calendar, stored)
+    try:
+        scan = plain_scan(stored, version, request.columns, calendar, config.tuning)
+    except NotPlain as obstacle:
+        return SparkReader(str(obstacle), version, calendar, stored)
+    source, reason = scan.source(request.spark, peek=False), "the table is just its Parquet files"
+    return ArrowReader(reason, version, calendar, source, scan.columns, then_spark=False)
+
+
+def _locate(request: Request) -> tuple[InMemory | FileScan | DataFrame, str | None]:
+    """Find the table, and pin it to its present version."""
+    data, location, spark = request.data, request.location, request.spark
+    if hasattr(type(data), "to_spark"):  # pandas on Spark
+        return data.to_spark(), None
+    if hasattr(type(data), "sparkSession"):
+        return data, None
+    if data is not None:
+        return read_memory(data, request.config.input, request.columns, request.sql_words), None
+    setting = f"{request.section}.{'table' if location.table else 'path'}"
+    if table_format(location):
+        return open_table(spark, location, setting)
+    if not location.path:
+        raise ConfigError("input: say where the predictions are, with input.path or input.table.")
+    try:
+        filesystem, files = list_files(location.path, setting)
+    except (Absent, Unreachable) as error:
+        from evallib.inputs.bridge import spark_only_frame
+
+        # On a cluster a plain path may be on HDFS, and with Spark Connect on the server.
+        hopeful = isinstance(error, Unreachable) or scheme_of(location.path) == "hdfs"
+        if (hopeful or not is_local(spark)) and (frame := spark_only_frame(spark, location)):
+            return frame, None
+        raise
+    names = [*(column.name for column in request.columns), *request.sql_words]
+    file_set = FileSet(filesystem, location, request.section, request.config.tuning, names)
+    scan = FileScan(file_set, format_of(file_set, files), files, request.columns, request.calendar)
+    kept = scan.in_window()
+    columns = (kept if kept.files else scan).found_columns(request.sql_words)
+    return replace(kept, columns=columns), fingerprint(kept.files)

@@ -1,0 +1,71 @@
+"""An input that is pinned to one version, and can be read as often as the counting needs."""
+
+import pickle
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NoReturn, TypeVar
+
+import pyarrow as pa
+
+from evallib.engine.session import DataFrame
+from evallib.errors import InputError
+
+Tables = Iterator[pa.Table]
+Found = TypeVar("Found")
+
+
+@dataclass(frozen=True)
+class Source:
+    """Arrow tables whose columns have the aliases of their `InputColumn`s."""
+
+    partitions: Callable[[], DataFrame]
+    """One partition for each task: the rows themselves, or the numbers of the splits to read."""
+    read: Callable[[Iterator[pa.RecordBatch]], Tables]
+    """Turns one partition into tables. It runs on the executors."""
+    sample: Sequence[pa.Table]
+    complete: bool
+    """Whether the sample is the whole input, so that no task is needed."""
+    rows: int | None = None
+    """Roughly how many rows there are, where that is cheap to know."""
+    version: str | None = None
+    reader: str = ""
+    """Which reader was chosen, and why."""
+    passes: list[str] = field(default_factory=list)
+    """The purpose of each pass over all the rows so far."""
+
+    @classmethod
+    def on_driver(cls, tables: Sequence[pa.Table]) -> "Source":
+        def never(*_: object) -> NoReturn:
+            raise AssertionError("a complete source has no partitions")
+
+        return cls(never, never, tables, complete=True, rows=sum(map(len, tables)))
+
+    def then(self, step: Callable[[Tables], Tables]) -> "Source":
+        """Apply a further step to the sample now, and to each partition when it is read."""
+        read, sample = self.read, list(step(iter(self.sample)))
+        return replace(self, read=lambda batches: step(read(batches)), sample=sample)
+
+    def each(self, change: Callable[[pa.Table], pa.Table]) -> "Source":
+        return self.then(lambda tables: filter(len, map(change, filter(len, tables))))
+
+    def survey(self, purpose: str, look: Callable[[Tables], Found]) -> list[Found]:
+        """What a function finds in each partition. It is collected, so it must be small."""
+        if self.complete:
+            return [look(iter(self.sample))]
+        self.passes.append(purpose)
+        read = self.read
+
+        def task(batches: Any) -> Iterator[pa.RecordBatch]:
+            try:
+                data = pickle.dumps(look(read(batches)))
+            except InputError as error:  # raised here, it would reach the user in a Java trace
+                data = pickle.dumps(error)
+            deque(batches, maxlen=0)  # a worker that leaves its input unread is not used again
+            yield pa.record_batch([pa.array([data])], ["found"])
+
+        rows = self.partitions().mapInArrow(task, "found binary").collect()
+        found = [pickle.loads(row[0]) for row in rows]
+        if problems := [str(x) for x in found if isinstance(x, InputError)]:
+            raise InputError(min(problems))
+        return found

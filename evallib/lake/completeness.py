@@ -1,0 +1,24 @@
+"""When a stored run is complete, in Python and in SQL.
+
+A run replaces its date in one table after another: `cohort_metrics` first, and `runs` last. For a
+reader, the date is complete if that first table, and each other one that it reads, holds the run
+that `runs` names. A table in which the run has no rows need not.
+"""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+FIRST_WRITTEN = "cohort_metrics"
+
+
+def tables_to_check(run: dict[str, Any], read: Iterable[str]) -> list[str]:
+    """The tables that must hold this row of `runs`' `run_id`, for a reader of some tables."""
+    rows = json.loads(run["table_rows"])
+    return [table for table in dict.fromkeys([FIRST_WRITTEN, *read]) if rows.get(table)]
+
+
+def holds_run_in_sql(table: str, source: str, rows: str) -> str:
+    """A condition on `runs AS r`, given the table's relation and its entry in `r.table_rows`."""
+    few = " WHERE cohort_level = 'overall'" if table == FIRST_WRITTEN else ""
+    return f"(r.run_id IN (SELECT DISTINCT run_id FROM {source} AS t{few})\n    OR {rows} = '0')"

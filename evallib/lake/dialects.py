@@ -1,0 +1,95 @@
+"""What differs between the two SQL engines: quoting, and how each reaches a stored table."""
+
+import hashlib
+import re
+from abc import ABC, abstractmethod
+
+from evallib.engine.spark_sql import backquoted
+from evallib.engine.storage import absolute
+from evallib.lake.base import Lake
+
+
+class Dialect(ABC):
+    @abstractmethod
+    def name(self, identifier: str) -> str: ...
+
+    @abstractmethod
+    def text(self, value: str) -> str: ...
+
+    @abstractmethod
+    def json_member(self, column: str, key: str) -> str: ...
+
+    @abstractmethod
+    def source(self, lake: Lake, table: str) -> str:
+        """A relation that finds the table's files anew for each query, so new runs appear."""
+
+    def preamble(self, lake: Lake) -> list[str]:
+        """What a session must be told before `source` means anything."""
+        return []
+
+
+class DuckDb(Dialect):
+    def name(self, identifier: str) -> str:
+        return '"' + identifier.replace('"', '""') + '"'
+
+    def text(self, value: str) -> str:
+        return "'" + value.replace("'", "''") + "'"
+
+    def json_member(self, column: str, key: str) -> str:
+        return f"json_extract_string({column}, '$.{key}')"
+
+    def source(self, lake: Lake, table: str) -> str:
+        folder = re.sub("^s3a:", "s3:", lake.folder.address(table))
+        if lake.format != "parquet":
+            return f"{lake.format}_scan({self.text(folder)})"
+        files = self.text(re.sub(r"[*?[]", r"[\g<0>]", folder) + "/as_of_date=*/data.parquet")
+        if "=" not in folder:
+            return (
+                f"read_parquet({files}, union_by_name = true, hive_types = {{'as_of_date': DATE}})"
+            )
+        # DuckDB would let a folder above the output, such as model=v2, replace that column.
+        return (
+            "(SELECT *, CAST(right(parse_dirpath(_evallib_file), 10) AS DATE) AS as_of_date "
+            f"FROM read_parquet({files}, union_by_name = true, hive_partitioning = false, "
+            "filename = '_evallib_file'))"
+        )
+
+
+class SparkSql(Dialect):
+    def name(self, identifier: str) -> str:
+        return backquoted(identifier)
+
+    def text(self, value: str) -> str:
+        return "'" + value.replace("\\", "\\\\").replace("'", "\\'") + "'"
+
+    def json_member(self, column: str, key: str) -> str:
+        return f"get_json_object({column}, '$.{key}')"
+
+    def source(self, lake: Lake, table: str) -> str:
+        folder = lake.folder.address(table)
+        if lake.format == "iceberg":
+            return f"{_catalog_name(lake.location)}.{table}"
+        if lake.format == "parquet":
+            folder = re.sub(r"[*?[\]{}\\]", r"\\\g<0>", folder)
+        return f"{lake.format}.{self.name(folder)}"
+
+    def preamble(self, lake: Lake) -> list[str]:
+        if lake.format != "iceberg":
+            return []
+        # Spark's SQL reaches an Iceberg table only through a catalog. This kind is just a folder.
+        key = f"spark.sql.catalog.{_catalog_name(lake.location)}"
+        settings = {
+            key: "org.apache.iceberg.spark.SparkCatalog",
+            f"{key}.type": "hadoop",
+            f"{key}.cache-enabled": "false",
+            f"{key}.warehouse": lake.folder.address(),
+        }
+        return [f"SET {self.name(key)} = {self.name(value)}" for key, value in settings.items()]
+
+
+def _catalog_name(location: str) -> str:
+    return f"evallib_{hashlib.sha256(absolute(location).encode()).hexdigest()[:12]}"
+
+
+DUCKDB, SPARK = DuckDb(), SparkSql()
+DIALECTS: dict[str, Dialect] = {"duckdb": DUCKDB, "spark": SPARK}

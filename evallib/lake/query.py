@@ -1,0 +1,138 @@
+"""Running one query over an output with DuckDB."""
+
+import re
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from pathlib import Path
+from shutil import get_terminal_size
+
+import duckdb
+
+from evallib.errors import ConfigError, EvallibError, suggest
+from evallib.lake.base import Lake
+from evallib.lake.dialects import DUCKDB
+from evallib.lake.views import COMPLETE_RUNS, VIEWS, Views
+from evallib.tables import TABLES
+from evallib.tables.formats import FORMULA_START
+
+Writer = Callable[[duckdb.DuckDBPyRelation, Path], None]
+
+_ATTEMPTS = 20
+_TABLE_ROWS = 1000
+_USERS_FAULTS = (duckdb.ProgrammingError, duckdb.DataError)
+
+
+def answer(lake: Lake, query: str, write: Writer, folder: Path) -> Path:
+    """Write the query's result to a file in the scratch `folder`, and return its path.
+
+    DuckDB opens a Parquet file more than once, so a query that a run overtook is asked again.
+    """
+    result = folder / "result"
+    for _ in range(_ATTEMPTS):
+        before = {table: lake.stamp(table) for table in _tables_behind(_named_in(query))}
+        failure = None
+        try:
+            with _connect(folder) as connection:
+                _create_views(connection, lake, query)
+                relation = connection.sql(query)
+                result.write_bytes(b"")
+                if relation is not None:
+                    write(relation, result)
+        except (duckdb.Error, OSError) as error:
+            failure = error
+        if all(lake.stamp(table) == stamp for table, stamp in before.items()):
+            if failure:
+                raise _explained(failure, lake) from failure
+            return result
+    raise EvallibError(f"{lake.location} was rewritten under {_ATTEMPTS} attempts. Ask again.")
+
+
+def _connect(folder: Path) -> duckdb.DuckDBPyConnection:
+    connection = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "python_enable_replacements": False,
+            "temp_directory": str(folder / "spill"),
+        }
+    )
+    return connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+
+
+def _named_in(query: str) -> list[str]:
+    """Creating a view reads every date's footer, so only those that the query names are made."""
+    known = [COMPLETE_RUNS, *VIEWS, *TABLES]
+    words = set(re.findall(r"\w+", query.lower()))
+    return [x for x in known if x in words or x == COMPLETE_RUNS or words.isdisjoint(known)]
+
+
+def _tables_behind(names: list[str]) -> set[str]:
+    return {"runs", *(view.table for view in VIEWS.values())} | (set(names) & set(TABLES))
+
+
+def _create_views(connection: duckdb.DuckDBPyConnection, lake: Lake, query: str) -> None:
+    def source(table: str) -> str:
+        if lake.format == "parquet" and lake.folder.is_local:
+            return DUCKDB.source(lake, table)
+        # Through Arrow, as DuckDB's own readers for these are extensions to download.
+        connection.register(f"stored_{table}", lake.scan(table))
+        return f"stored_{table}"
+
+    views = Views(lake, DUCKDB, source)
+    for name in _named_in(query):
+        if name in views.names or name in views.tables:
+            connection.execute(views.define(name).statement())
+
+
+def _explained(error: Exception, lake: Lake) -> EvallibError:
+    if missing := re.search(r"Table with name (.+?) does not exist", str(error)):
+        views, name = Views(lake, DUCKDB, str), missing[1].strip('"')
+        held = [*views.names, *views.tables]
+        hint = "No run has written it." if name in TABLES else suggest(name, held)
+        return ConfigError(f"{lake.location} has no table or view {name!r}. {hint}")
+    return ConfigError(str(error)) if isinstance(error, _USERS_FAULTS) else EvallibError(str(error))
+
+
+def as_table(relation: duckdb.DuckDBPyRelation, path: Path) -> None:
+    width = get_terminal_size().columns if sys.stdout.isatty() else 1_000_000
+    with path.open("w", encoding="utf-8") as file, redirect_stdout(file):
+        relation.show(max_rows=_TABLE_ROWS, max_width=width)
+
+
+def as_csv(relation: duckdb.DuckDBPyRelation, path: Path) -> None:
+    """A spreadsheet would run text that starts as a formula does, so it gets an apostrophe."""
+
+    def cell(column: str, kind: str) -> str:
+        if not kind.startswith(("VARCHAR", "ENUM", "JSON")):
+            return column
+        text = f"CAST({column} AS VARCHAR)"
+        runs = f"regexp_matches({text}, {DUCKDB.text(FORMULA_START)})"
+        return f"CASE WHEN {runs} THEN '''' ELSE '' END || {text}"
+
+    names = [f"'{name}" if re.search(FORMULA_START, name) else name for name in relation.columns]
+    _mapped(relation, cell, names).write_csv(str(path), header=True)
+
+
+def as_json(relation: duckdb.DuckDBPyRelation, path: Path) -> None:
+    """JSON has no infinity, which a threshold can be, so that is written as text."""
+
+    def cell(column: str, kind: str) -> str:
+        if kind not in ("DOUBLE", "FLOAT"):
+            return column
+        text = f"to_json(CAST({column} AS VARCHAR))"
+        return f"CASE WHEN isfinite({column}) THEN to_json({column}) ELSE {text} END"
+
+    copy = f"COPY evallib_result TO {DUCKDB.text(str(path))} (FORMAT json, ARRAY true)"
+    _mapped(relation, cell, relation.columns).query("evallib_result", copy)
+
+
+def _mapped(
+    relation: duckdb.DuckDBPyRelation, cell: Callable[[str, str], str], names: list[str]
+) -> duckdb.DuckDBPyRelation:
+    columns = enumerate(zip(relation.types, names, strict=True), start=1)
+    return relation.project(
+        ", ".join(f"{cell(f'#{at}', str(kind))} AS {DUCKDB.name(n)}" for at, (kind, n) in columns)
+    )
+
+
+WRITERS: dict[str, Writer] = {"table": as_table, "csv": as_csv, "json": as_json}

@@ -1,0 +1,169 @@
+"""The steps of a run, in order: plan the passes, count, derive the tables, publish them."""
+
+import uuid
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date, datetime, timezone
+from functools import partial
+from typing import Any
+
+from evallib.config import Config
+from evallib.config.window import window_for
+from evallib.counting import count
+from evallib.counting.limits import refuse_excess_early
+from evallib.counting.pair_pass import count_pairs
+from evallib.counting.parent_pass import place_in_parents
+from evallib.counting.scanner import Scanner
+from evallib.engine.progress import log
+from evallib.engine.session import SparkSession, get_session
+from evallib.engine.settings import settings_for
+from evallib.inputs.opening import check_input, open_input
+from evallib.lake import output
+from evallib.lake.base import WritableLake
+from evallib.privacy.masking import mask_of
+from evallib.stats.counted import Counted, Thresholds
+from evallib.tables import TABLES, dimension_columns
+from evallib.tables.changes import last_profiles
+from evallib.tables.declaration import Need, Table
+from evallib.tables.evidence import Evidence
+from evallib.tables.layout import Layout
+from evallib.tables.references import check_references, levels_ranked_in_parents
+
+
+@dataclass
+class Run:
+    """One evaluation of one pinned input. Only the functions below add to it."""
+
+    scanner: Scanner
+    evidence: Evidence
+    outputs: count.MainOutputs
+    report: str | None = None
+    """Where its report was published."""
+
+    def close(self) -> None:
+        """Free what the executors hold."""
+        self.outputs.release()
+
+
+def run_job(
+    spark: SparkSession, config: Config, lake: WritableLake, as_of: date, data: Any = None
+) -> Run:
+    """Evaluate one date, and publish every table and the report."""
+    steps = plan(TABLES.values())
+    run = start(spark, config, as_of, data, steps, lake)
+    try:
+        count_further(run, steps)
+        derive(run, steps)
+        publish(run, lake)
+    except BaseException:
+        run.close()
+        raise
+    return run
+
+
+def build(run: Run, tables: Iterable[Table]) -> None:
+    """Derive some more tables of a run that has started, with any passes that they take."""
+    steps = plan(table for table in tables if table.applies(run.evidence))
+    count_further(run, steps)
+    derive(run, steps)
+
+
+def plan(tables: Iterable[Table]) -> set[Need | Table]:
+    """Some tables, with all the other tables and the passes that they need."""
+    steps: set[Need | Table] = set()
+    pending: list[Need | Table] = list(tables)
+    while pending:
+        if (step := pending.pop()) not in steps:
+            steps.add(step)
+            pending += step.needs if isinstance(step, Table) else []
+            pending += TABLES.values() if step is Need.EVERY_TABLE else []
+    return steps
+
+
+def start(
+    spark: SparkSession,
+    config: Config,
+    as_of: date,
+    data: Any,
+    steps: set[Need | Table],
+    lake: WritableLake | None = None,
+) -> Run:
+    """Open the input and count its cohorts, gathering the details too if the plan has them."""
+    started_at, window = datetime.now(timezone.utc), window_for(config.input, as_of)
+    scanner = Scanner(spark, config, open_input(spark, config, window, data))
+    log.info("Reading with %s", scanner.source.reader)
+    refuse_excess_early(scanner)
+    thresholds = count.choose_thresholds(scanner)
+    counted, outputs = _count(scanner, thresholds, details=Need.DETAILS in steps)
+    check_references(config, counted.cohorts)
+
+    columns = dimension_columns(config.cohort_dimensions, lake.dimensions() if lake else {})
+    layout = Layout(config.name, as_of, uuid.uuid4().hex, columns)
+    evidence = Evidence(config, layout, window, started_at, scanner.source.version, counted)
+    if Need.DETAILS in steps:
+        evidence.details = outputs.passes
+    if lake:
+        evidence.earlier = last_profiles(evidence, lake.earlier_profiles(as_of, window))
+    return Run(scanner, evidence, outputs)
+
+
+def count_further(run: Run, steps: set[Need | Table]) -> None:
+    """Make the passes that are planned, that the config calls for, and that are not yet made."""
+    scanner, known, config = run.scanner, run.evidence, run.evidence.config
+    if Need.DETAILS in steps and not known.details:
+        counted, outputs = _count(scanner, known.counted.thresholds, details=True)
+        count.require_same_counts(counted, known.counted)
+        run.close()
+        known.counted, known.details, run.outputs = counted, outputs.passes, outputs
+    if Need.PARENTS in steps and not known.placed and (levels := levels_ranked_in_parents(config)):
+        known.placed = place_in_parents(scanner, known.counted.cohorts, run.outputs, levels)
+    if Need.PAIRS in steps and not known.pairs and config.compare:
+        known.pairs = count_pairs(scanner, known.counted, run.outputs)
+    if Need.MASK in steps and known.mask is None and (sample := scanner.sample[0]) is not None:
+        further = None if scanner.source.complete else partial(count.find_cohorts, scanner)
+        known.mask = mask_of(config, known.counted, sample.keys, further)
+
+
+def derive(run: Run, steps: set[Need | Table]) -> None:
+    """Build the planned tables that apply to the run, each after those that it needs."""
+    known = run.evidence
+    for name, table in TABLES.items():
+        if table in steps and table.applies(known):
+            # Put back in turn, so that their order does not depend on which was asked for first.
+            derived = name in known.tables
+            known.tables[name] = known.tables.pop(name) if derived else known.derive(table)
+
+
+def publish(run: Run, lake: WritableLake) -> None:
+    """Replace the run's date in the output. Other runs wait for the lock, so no pass is left."""
+    from evallib.report.publish import write_run_report
+
+    known, day = run.evidence, run.evidence.layout.as_of_date
+    log.info("Writing the tables")
+    with lake.write_lock():
+        output.require_own(lake, known.config, day)
+        lake.publish(day, known.tables)
+        run.report = write_run_report(lake, day)
+
+
+def check(config: Config) -> None:
+    """Try a config against its output and the first rows of its input, without a scan."""
+    open_output(config)
+    check_input(session(config), config)
+
+
+def session(config: Config, writing: bool = False) -> SparkSession:
+    """The running session, or a local one with the jars and catalog that the config needs."""
+    return get_session(lambda: settings_for(config, output.format_at_path(config), writing))
+
+
+def open_output(config: Config, writing: bool = False) -> WritableLake:
+    return output.open_output(config, lambda: session(config, writing))
+
+
+def _count(
+    scanner: Scanner, thresholds: Thresholds, details: bool
+) -> tuple[Counted, count.MainOutputs]:
+    # The AUC of a parent without one cohort is found by subtraction, which must be exact.
+    exact = bool(levels_ranked_in_parents(scanner.config))
+    return count.count_cohorts(scanner, thresholds, exact, details)

@@ -1,1 +1,0 @@
-"""The views that dashboards query, for DuckDB and for Spark SQL."""

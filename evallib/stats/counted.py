@@ -1,0 +1,63 @@
+"""What counting hands to the tables. It is declared here so that neither imports the other."""
+
+from dataclasses import dataclass
+
+from evallib.stats.arrays import Array
+from evallib.stats.audit import RowAudit
+from evallib.stats.cohorts import Cohorts
+from evallib.stats.counts import Counts, Sums
+from evallib.stats.keys import Keys, Level
+from evallib.stats.records import Records
+
+Thresholds = dict[str, float | None]
+"""For each model, the score from which it flags a row. None if it flags no rows."""
+
+
+@dataclass(frozen=True)
+class CohortCounts(Records):
+    """Some cohorts of one level, in no order."""
+
+    keys: Keys
+    counts: Counts
+
+
+@dataclass(frozen=True)
+class Counted:
+    """The result of counting every model in every cohort."""
+
+    audit: RowAudit
+    thresholds: Thresholds
+    cohorts: Cohorts
+    counts: dict[str, Counts]
+    """By model, in the order of `cohorts`."""
+    levels: dict[tuple[str, Level], CohortCounts]
+    """By model and level. This also has the levels that only an adjusted comparison needs."""
+
+
+@dataclass(frozen=True)
+class Detail(Records):
+    """Data with many records per cohort, which stays on the executors until it is written."""
+
+    keys: Keys
+
+
+@dataclass(frozen=True)
+class CurvePoints(Detail):
+    threshold: Array
+    tp: Array
+    fp: Array
+    fn: Array
+    tn: Array
+
+
+@dataclass(frozen=True)
+class ThresholdCells(Detail):
+    threshold: Array
+    counts: Counts
+
+
+@dataclass(frozen=True)
+class CalibrationBands(Detail):
+    band: Array
+    """The position of the band's lower edge in `calibration.EDGES`."""
+    sums: Sums

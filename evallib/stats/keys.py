@@ -1,0 +1,98 @@
+"""Which cohort a row, a bin or a sum belongs to."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from evallib.stats.arrays import Array
+from evallib.stats.categorical import Categorical, code_type, combinations, joint_codes, scramble
+from evallib.stats.records import Records
+
+Level = tuple[str, ...]
+"""The dimensions that divide the rows into cohorts. The empty level is overall."""
+MISSING = "(missing)"
+"""The cohort value of an empty cell."""
+_WORD_BITS = 16
+
+
+def level_name(level: Level) -> str:
+    return "/".join(level) or "overall"
+
+
+@dataclass(frozen=True)
+class Keys(Records):
+    """The value that each record has in some dimensions."""
+
+    dimensions: dict[str, Categorical]
+    length: int
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, dimension: str) -> Categorical:
+        return self.dimensions[dimension]
+
+    @property
+    def level(self) -> Level:
+        return tuple(self.dimensions)
+
+    def only(self, level: Sequence[str]) -> "Keys":
+        return Keys({name: self[name] for name in level}, self.length)
+
+    def codes(self) -> tuple[Array, int]:
+        """A number for each record's cohort, and a bound that all the numbers are under."""
+        return joint_codes(list(self.dimensions.values()), self.length)
+
+    def distinct(self) -> tuple["Keys", Array]:
+        """Each cohort once, and the position of each record's cohort among those."""
+        examples, cohort = combinations(list(self.dimensions.values()), self.length)
+        return self.take(examples), cohort
+
+    def ids(self) -> Array:
+        """Each record's cohort id: a hash of its dimensions' names and values, in order."""
+        ids = scramble(np.zeros(self.length, dtype=np.uint64))
+        for name, column in self.dimensions.items():
+            ids = scramble(scramble(ids + _hash_of(name)) + column.hashes())
+        return ids
+
+    def map(self, change: Callable[..., Array], *others: "Keys") -> "Keys":
+        changed = {n: Categorical(change(x.codes), x.values) for n, x in self.dimensions.items()}
+        first = next(iter(changed.values())) if changed else change(np.zeros(self.length, bool))
+        return Keys(changed, len(first))
+
+    @classmethod
+    def concat(cls, parts: Sequence["Keys"]) -> "Keys":
+        joined = {name: Categorical.concat([p[name] for p in parts]) for name in parts[0].level}
+        return cls(joined, sum(map(len, parts)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle the codes packed into shared 16-bit words: each byte crosses the JVM twice."""
+        words: list[Array] = []
+        places, used = {}, _WORD_BITS
+        for name, column in self.dimensions.items():
+            column = column.trimmed() if len(column.values) > 256 else column
+            bits = (len(column.values) - 1).bit_length()
+            if not words or used + bits > _WORD_BITS:
+                words.append(column.codes.astype(code_type(1 << max(bits, _WORD_BITS))))
+                used = 0
+            else:
+                words[-1] |= column.codes.astype(words[-1].dtype) << used
+            places[name] = len(words) - 1, used, bits, column.values
+            used += bits
+        return _unpacked, (places, words, self.length)
+
+
+def _unpacked(places: dict[str, Any], words: list[Array], length: int) -> Keys:
+    dimensions = {}
+    for name, (word, shift, bits, values) in places.items():
+        codes = (words[word] >> shift) & ((1 << bits) - 1)
+        dimensions[name] = Categorical(codes.astype(code_type(len(values))), values)
+    return Keys(dimensions, length)
+
+
+@cache
+def _hash_of(name: str) -> Array:
+    return Categorical.constant(name, 1).hashes()

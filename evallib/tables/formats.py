@@ -1,0 +1,42 @@
+"""How figures are written for people: on the terminal, in the report and in CSV files."""
+
+from evallib.stats.catalogue import CATALOGUE
+
+NOTHING = "–"
+FORMULA_START = "^([\t\r\n]|[\\s\xa0\u3000]*[-=+@＝＋－＠])"
+"""Text that a spreadsheet would run. The pattern suits Python, DuckDB and JavaScript alike."""
+
+
+def people(count: float | None) -> str:
+    """A count, or a sum of weights."""
+    if count is None:
+        return NOTHING
+    return f"{count:,.0f}" if abs(count) >= 100 else f"{count:.1f}".removesuffix(".0")
+
+
+def rate(value: float | None, metric: str | None = None) -> str:
+    """A metric's value in its own format, or a plain share as a percentage."""
+    if value is None:
+        return NOTHING
+    return f"{value:.3f}" if _is_decimal(metric) else f"{value:.1%}"
+
+
+def points(difference: float | None, metric: str | None = None) -> str:
+    """A difference of two values; of two percentages, in points."""
+    return (
+        signed(difference, 3) if _is_decimal(metric) else signed(difference and 100 * difference, 1)
+    )
+
+
+def signed(value: float | None, digits: int) -> str:
+    if value is None:
+        return NOTHING
+    return f"{round(value, digits) + 0.0:+.{digits}f}".replace("-", "−")
+
+
+def number(value: float | None, digits: int = 4) -> str:
+    return NOTHING if value is None else f"{value:.{digits}g}"
+
+
+def _is_decimal(metric: str | None) -> bool:
+    return metric is not None and CATALOGUE[metric].format == "decimal"
