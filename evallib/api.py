@@ -42,9 +42,8 @@ def evaluate(
     in_spark = hasattr(type(data), "sparkSession")
     spark = data.sparkSession if in_spark else pipeline.session(config, bool(config.output))
     if config.output:
-        return Result(
-            pipeline.run_job(spark, config, open_output(config, lambda: spark), as_of, data)
-        )
+        lake = open_output(config, lambda: spark)
+        return Result(pipeline.run_job(spark, config, lake, as_of, data))
     return Result(pipeline.start(spark, config, as_of, data, steps=set()))
 
 

@@ -61,10 +61,8 @@ def _backfill(dates: list[date], location: str, run_job: Callable[[date], pipeli
             continue
         counted, fails = done.evidence.counted, [x.fails_run for x in check_gates(done.evidence)]
         line = f"{as_of}  {counted.audit.evaluated:,} rows, {len(counted.cohorts):,} cohorts"
-        print(
-            line + (f", {sum(fails)} of {len(fails)} gates failed" if any(fails) else ""),
-            flush=True,
-        )
+        line += f", {sum(fails)} of {len(fails)} gates failed" if any(fails) else ""
+        print(line, flush=True)
         gated += [as_of] if any(fails) else []
         last_summary, last_reason = _summary(done, location), None
         done.close()

@@ -96,14 +96,11 @@ def _baseline(row: Row) -> str:
 
 def _findings(run: Evidence, title: str, table: TableRows) -> Iterator[str]:
     rows = pa.concat_tables(table.compact)
-    tally = {
-        x["values"]: x["counts"]
-        for x in pc.value_counts(rows["verdict"].cast("string")).to_pylist()
-    }
+    counts = pc.value_counts(rows["verdict"]).to_pylist()
+    tally = {found["values"]: found["counts"] for found in counts}
     yield f"{title}: " + ", ".join(f"{tally[v]:,} {v}" for v in VERDICTS if v in tally)
-    found = gravest_first(
-        rows.filter(pc.field("verdict").isin(FINDINGS)), run.config.fairness.flag_is
-    )
+    found = rows.filter(pc.field("verdict").isin(FINDINGS))
+    found = gravest_first(found, run.config.fairness.flag_is)
     for row in run.layout.expand(table.schema, found[:_LISTED], run.described).to_pylist():
         yield f"  {row['model']}: {_sentence(row)}"
     if len(found) > _LISTED:
@@ -128,7 +125,5 @@ def _sentence(row: Row) -> str:
             f"{name} misses {people(missed)} of {people(row['denominator'])} positives, "
             f"about {row['excess']:,.0f} too many ({gap})"
         )
-    harm = (
-        f", about {row['excess']:,.0f} excess {entry.harm.replace('_', ' ')}" if entry.harm else ""
-    )
-    return f"{name} has {gap}{harm}"
+    harm = entry.harm and f", about {row['excess']:,.0f} excess {entry.harm.replace('_', ' ')}"
+    return f"{name} has {gap}{harm or ''}"

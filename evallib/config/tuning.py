@@ -1,48 +1,50 @@
 """The sizes that decide how work is divided. They change speed and memory, not results."""
 
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+
 from evallib.config.base import Section
 
 
 class Tuning(Section):
     """Tests pass small values, so that tiny inputs take the paths of large ones."""
 
-    sample_rows: int = 20_000
+    sample_rows: PositiveInt = 20_000
     """The rows that the driver reads first, to plan by and to find bad input early."""
-    driver_rows: int = 1 << 20
-    driver_files: int = 64
-    driver_text_bytes: int = 128 << 20
+    driver_rows: NonNegativeInt = 1 << 20
+    driver_files: NonNegativeInt = 64
+    driver_text_bytes: NonNegativeInt = 128 << 20
     """An input within these three limits is counted on the driver, before workers could start."""
-    driver_footers: int = 2000
+    driver_footers: NonNegativeInt = 2000
     """The most Parquet files that the driver opens to learn what they hold."""
-    split_bytes: int = 256 << 20
+    split_bytes: PositiveInt = 256 << 20
     """The most bytes of files that one task reads."""
-    batch_rows: int = 1 << 20
-    text_block_bytes: int = 8 << 20
+    batch_rows: PositiveInt = 1 << 20
+    text_block_bytes: PositiveInt = 8 << 20
     """How much of a columnar file, and of a text file, is read at a time."""
-    text_head_bytes: int = 256 << 10
+    text_head_bytes: PositiveInt = 256 << 10
     """The start of a text file, in which its encoding and its columns are looked for."""
-    chunk_rows: int = 2_000_000
-    chunk_bytes: int = 256 << 20
+    chunk_rows: PositiveInt = 2_000_000
+    chunk_bytes: PositiveInt = 256 << 20
     """How much a task decodes and sorts at a time."""
 
-    largest_share: float = 0.05
+    largest_share: PositiveFloat = 0.05
     """Levels are shuffled together by a dimension only if none of its values has more rows."""
-    rows_per_bucket: int = 1_000_000
-    rows_per_task: int = 12_000_000
+    rows_per_bucket: PositiveInt = 1_000_000
+    rows_per_task: PositiveInt = 12_000_000
     """How finely the shuffle is divided, and how much of it one task reduces."""
-    reduce_rows: int = 250_000
+    reduce_rows: PositiveInt = 250_000
     """The size of a shuffle block, and of what is reduced at a time: about what fits in cache."""
-    held_rows: int = 3_000_000
+    held_rows: PositiveInt = 3_000_000
     """A task that has received this many rows for one bucket combines them into bins."""
-    range_rows: int = 500_000
+    range_rows: PositiveInt = 500_000
     """A cohort with more rows is refined in ranges of scores, and paired on a grid."""
-    collect_bytes: int = 64 << 20
+    collect_bytes: NonNegativeInt = 64 << 20
     """How much of a pass's output is collected at once. The rest is fetched task by task."""
 
-    part_rows: int = 1 << 18
-    file_rows: int = 500_000
+    part_rows: PositiveInt = 1 << 18
+    file_rows: PositiveInt = 500_000
     """The rows of a result table that are written at a time, and in one Delta or Iceberg file."""
-    cached_rows: int = 200_000
+    cached_rows: NonNegativeInt = 200_000
     """A Delta or Iceberg result table this small is kept on the driver for the report."""
-    lease_seconds: float = 60
+    lease_seconds: PositiveFloat = 60
     """How long the write lock of a killed run holds others back, where there are no file locks."""

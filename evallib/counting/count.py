@@ -112,10 +112,8 @@ def _main(
     cells_only: Sequence[Level] = (),
 ) -> Outputs:
     groups = group_levels(scanner, [*levels, *cells_only])
-    aggregations = [
-        CohortAggregation(x, group, cells_only) for x in summarisers for group in groups
-    ]
-    outputs = scanner.run(CohortPass(purpose, aggregations))
+    each = [CohortAggregation(x, group, cells_only) for x in summarisers for group in groups]
+    outputs = scanner.run(CohortPass(purpose, each))
     _require_rows(scanner.config, scanner.audit)
     return outputs
 

@@ -50,9 +50,7 @@ def refuse_excess_early(scanner: Scanner) -> None:
     suspects = [x for x in levels if len(sample.keys.only(x).distinct()[0]) > 0.99 * len(sample)]
     if suspects:
         outputs = scanner.run(Pass("Sizing the levels", [_Sketch(level) for level in suspects]))
-        estimates = {
-            output.level: output.data.at_least() for output in outputs.stream(_SmallestIds)
-        }
+        estimates = {x.level: x.data.at_least() for x in outputs.stream(_SmallestIds)}
         outputs.release()
         refuse_excess(scanner.config, estimates, scanner.audit.read)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
@@ -39,7 +40,7 @@ def count_pairs(
     scanner: Scanner, counted: Counted, main: MainOutputs
 ) -> dict[tuple[str, str], Paired]:
     """Count each pair of models under `compare`, on the rows that both have scored."""
-    config, cohorts = scanner.config, counted.cohorts
+    config, cohorts, binning = scanner.config, counted.cohorts, Binning(scanner.config.sampling)
     large = next(iter(counted.counts.values())).rows > config.tuning.range_rows
     crowded = [level for level, members in cohorts.positions.items() if large[members].any()]
     groups = [LevelGroup(level, (level,)) for level in crowded]
@@ -49,24 +50,17 @@ def count_pairs(
         """Steps along each large cohort's ROC curve. The threshold is one, so flags stay exact."""
         ids, threshold = cohorts.ids[large], counted.thresholds[model]
         parts = [output.data for output in main.stream(RocSteps) if output.model == model]
-        parts += [
-            RocSteps(ids, np.full(len(ids), x)) for x in (-np.inf, threshold) if x is not None
-        ]
+        ends = [-np.inf] if threshold is None else [-np.inf, threshold]
+        parts += [RocSteps(ids, np.full(len(ids), end)) for end in ends]
         steps = RocSteps.concat(parts)
         return RangeIndex(steps.id, steps.low)
 
-    aggregations = [
-        _PairAggregation(
-            pair,
-            group,
-            Binning(config.sampling),
-            [counted.thresholds[model] for model in pair],
-            all(config.models[model].score for model in pair),
-            [grid(model) for model in pair if group.levels[0] in crowded],
-        )
-        for pair in dict.fromkeys(config.compare)
-        for group in groups
-    ]
+    aggregations = []
+    for pair, group in product(dict.fromkeys(config.compare), groups):
+        thresholds = [counted.thresholds[model] for model in pair]
+        ranks = all(config.models[model].score for model in pair)
+        grids = [grid(model) for model in pair if group.levels[0] in crowded]
+        aggregations.append(_PairAggregation(pair, group, binning, thresholds, ranks, grids))
     outputs = scanner.run(Pass("Pairing the models", aggregations))
     paired = summed_by_cohort(cohorts, outputs.stream(ById))
     outputs.release()

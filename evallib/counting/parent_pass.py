@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
@@ -29,22 +30,16 @@ def place_in_parents(
     `exact` is from an exact count, whose score ranges let a large parent be ranked in parts.
     """
     config, ranges = scanner.config, list(exact.stream(ScoreRanges))
-    aggregations = [
-        _ParentAggregation(
-            model,
-            parent,
-            [level for level in levels if level[:-1] == parent],
-            _finest([x.data for x in ranges if (x.model, x.level) == (model, parent)]),
-            Binning(config.sampling),
-        )
-        for model in config.models
-        for parent in dict.fromkeys(level[:-1] for level in levels)
-        if config.models[model].score
-    ]
+    binning = Binning(config.sampling)
+    models, aggregations = [name for name, model in config.models.items() if model.score], []
+    for model, parent in product(models, dict.fromkeys(level[:-1] for level in levels)):
+        children = [level for level in levels if level[:-1] == parent]
+        finest = _finest([x.data for x in ranges if (x.model, x.level) == (model, parent)])
+        aggregations.append(_ParentAggregation(model, parent, children, finest, binning))
     outputs = scanner.run(Pass("Ranking cohorts within their parents", aggregations))
     placed = summed_by_cohort(cohorts, outputs.stream(ById))
     outputs.release()
-    return {x.model: placed.get(x.model, Placed.zeros(len(cohorts))) for x in aggregations}
+    return {model: placed.get(model, Placed.zeros(len(cohorts))) for model in models}
 
 
 def _finest(rounds: list[ScoreRanges]) -> ScoreRanges | None:

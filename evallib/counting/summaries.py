@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from operator import itemgetter
 
 import numpy as np
 
@@ -88,10 +89,8 @@ class Summariser:
             error = calibration.miscalibration(bands)
             counts = replace(counts, probability=sums.probability, miscalibration=error)
             if self.details:
-                cohort, band = np.nonzero(bands.positives.weight + bands.negatives.weight)
-                yield CalibrationBands(
-                    keys.take(cohort), band, bands.map(lambda x: x[cohort, band])
-                )
+                cohort, band = held = np.nonzero(bands.positives.weight + bands.negatives.weight)
+                yield CalibrationBands(keys.take(cohort), band, bands.map(itemgetter(held)))
         for threshold in self.thresholds if self.details and model.thresholds else ():
             listed = Counts(cells_at(between, cuts, threshold), rows, excluded)
             yield ThresholdCells(keys, np.full(len(keys), threshold), listed)

@@ -2,15 +2,12 @@
 
 import os
 import re
-import shlex
 import shutil
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from importlib import resources
-from typing import TextIO
+from contextlib import suppress
+from pathlib import Path
 
 import pyspark
 from py4j.protocol import Py4JError
@@ -26,24 +23,25 @@ _NEWEST_JAVA = {"3.5": 17, "4.0": 21, "4.1": 21}.get(SPARK)
 _ADVICE = f"Install Java {'17' if _NEWEST_JAVA == 17 else '17 or 21'} and set JAVA_HOME to it."
 
 
-def launch(settings: dict[str, str]) -> None:
-    """Start the JVM for the next SparkContext. PYSPARK_SUBMIT_ARGS overrides `settings`."""
+def launch(settings: dict[str, str], theirs: dict[str, str]) -> None:
+    """Start the JVM for the next SparkContext. `theirs` is what spark-defaults.conf sets."""
     _require_java()
-    reading, writing = os.pipe()
-    output = _Output(open(reading, errors="replace"))  # noqa: SIM115 (it lives as long as the JVM)
+    quiet = f"-Dlog4j2.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}"
+    memory = os.environ.get("SPARK_DRIVER_MEMORY", "4g")
+    ours = {"spark.driver.memory": memory, "spark.driver.defaultJavaOptions": quiet}
+    unset = [(key, value) for key, value in ours.items() if key not in theirs]
+    conf = SparkConf(loadDefaults=False).setAll([*unset, *settings.items()])
+    (reading, writing), started = os.pipe(), threading.Event()
+    held: list[str] = []
+    relay = threading.Thread(target=_relay, args=[reading, held, started], daemon=True)
+    relay.start()
     try:
-        with _defaults():
-            gateway = launch_gateway(
-                SparkConf(loadDefaults=False).setAll(list(settings.items())),
-                {"stdout": writing, "stderr": subprocess.STDOUT},
-            )
+        with open(writing, "wb") as pipe:
+            gateway = launch_gateway(conf, {"stdout": pipe, "stderr": subprocess.STDOUT})
     except PySparkRuntimeError as error:
-        gateway, cause = None, error
-    finally:
-        os.close(writing)
-    if gateway is None:
-        raise EvallibError(_why_not(output.until_exit())) from cause
-    output.pass_on()
+        relay.join(timeout=5)
+        raise EvallibError(_why_not(held)) from error
+    started.set()
     java = int(gateway.jvm.System.getProperty("java.specification.version").split(".")[-1])
     if _NEWEST_JAVA and java > _NEWEST_JAVA:
         gateway.proc.stdin.close()
@@ -73,48 +71,14 @@ def _require_java() -> None:
         raise EvallibError(f"Spark needs Java, and {place}. {_ADVICE}")
 
 
-@contextmanager
-def _defaults() -> Iterator[None]:
-    """Set through the environment, which Spark ranks below spark-defaults.conf and any option."""
-    with resources.as_file(resources.files(__package__) / "log4j2.properties") as logging:
-        quiet = shlex.quote(f"-Dlog4j2.configurationFile={logging.as_uri()}")
-        ours = {
-            "SPARK_DRIVER_MEMORY": os.environ.get("SPARK_DRIVER_MEMORY", "4g"),
-            "SPARK_SUBMIT_OPTS": f"{quiet} {os.environ.get('SPARK_SUBMIT_OPTS', '')}",
-        }
-        theirs = {name: os.environ[name] for name in ours if name in os.environ}
-        os.environ.update(ours)
-        try:
-            yield
-        finally:
-            for name in ours:
-                del os.environ[name]
-            os.environ.update(theirs)
-
-
-class _Output:
-    """What the JVM prints. Until it has started, lines are held back to explain a failure."""
-
-    def __init__(self, stream: TextIO) -> None:
-        self._held: list[str] = []
-        self._holding = not os.environ.get("EVALLIB_DEBUG")
-        self._reader = threading.Thread(target=self._read, args=[stream], daemon=True)
-        self._reader.start()
-
-    def pass_on(self) -> None:
-        self._holding = False
-
-    def until_exit(self) -> list[str]:
-        self._reader.join(timeout=5)
-        return self._held
-
-    def _read(self, stream: TextIO) -> None:
-        with stream:
-            for line in stream:
-                if self._holding:
-                    self._held.append(line.rstrip())
-                else:
-                    sys.stderr.write(line)
+def _relay(descriptor: int, held: list[str], started: threading.Event) -> None:
+    """Pass on what the JVM prints, except while it starts: those lines may explain a failure."""
+    with open(descriptor, errors="replace") as stream:
+        for line in stream:
+            if started.is_set() or os.environ.get("EVALLIB_DEBUG"):
+                sys.stderr.write(line)
+            else:
+                held.append(line.rstrip())
 
 
 def _why_not(printed: list[str]) -> str:

@@ -52,6 +52,5 @@ def _tasks(spark: SparkSession) -> str:
         stages = list(filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds())))
     except (Py4JError, OSError):  # the JVM has gone, which the step itself will report
         return ""
-    return "".join(
-        f", stage {s.stageId} at {s.numCompletedTasks} of {s.numTasks} tasks" for s in stages
-    )
+    done = [(stage.stageId, stage.numCompletedTasks, stage.numTasks) for stage in stages]
+    return "".join(", stage {} at {} of {} tasks".format(*figures) for figures in done)

@@ -54,7 +54,7 @@ def get_session(if_local: Callable[[], dict[str, str]] = dict) -> SparkSession:
         defaults = {"spark.app.name": "evallib", "spark.ui.showConsoleProgress": "false"}
         defaults |= if_local()
         if not SparkContext._gateway:
-            jvm.launch(defaults)
+            jvm.launch(defaults, spark_defaults())  # PYSPARK_SUBMIT_ARGS overrides both
         # spark-defaults.conf or PYSPARK_SUBMIT_ARGS may have named a cluster.
         if SparkConf().get("spark.master", "local").startswith("local"):
             defaults = {"spark.driver.host": "127.0.0.1", "spark.ui.enabled": "false"} | defaults

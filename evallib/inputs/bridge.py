@@ -46,10 +46,8 @@ def bridge(
     read = rows.read
 
     def cross(table: pa.Table) -> pa.Table:
-        cells = {
-            c.alias: sql_types.conformed(table, c, kind, calendar) for c, kind in found.items()
-        }
-        return pa.table(cells).cast(crossing)
+        cells = [sql_types.conformed(table, *pair, calendar) for pair in found.items()]
+        return pa.table(cells, crossing.names).cast(crossing)
 
     def task(batches: Any) -> Iterator[pa.RecordBatch]:
         return (batch for table in read(batches) for batch in cross(table).to_batches(_BATCH_ROWS))
@@ -94,9 +92,8 @@ def parquet_frame(spark: SparkSession, scan: FileScan) -> DataFrame | None:
                 return None
     for name in fields.keys() & files[0].partition.keys():
         text = pa.chunked_array([[file.partition[name] for file in files]], pa.string())
-        typed = sql_types.from_text(
-            text, InputColumn(name, "sql", "SQL", name), OPEN, scan.calendar
-        )
+        column = InputColumn(name, "sql", "SQL", name)
+        typed = sql_types.from_text(text, column, OPEN, scan.calendar)
         if typed.type not in (pa.null(), pa.string()):
             if not typed.cast(pa.string()).equals(text) or pa.types.is_timestamp(typed.type):
                 return None

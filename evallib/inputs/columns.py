@@ -14,6 +14,7 @@ from evallib.stats.keys import level_name
 
 # Readers hand over columns under these names, since mapInArrow fails on dots and backticks.
 LABEL, WEIGHT, DATE, ORDER = "label", "weight", "date", "order"
+MODEL, DIMENSION = "model_{}", "dimension_{}"
 SKIP = "skip"
 """A column that steps may add: the reason to leave a row out, or null."""
 
@@ -66,14 +67,13 @@ def decoded_columns(config: Config) -> dict[str, InputColumn]:
     for index, (name, model) in enumerate(config.models.items()):
         role: Literal["score", "prediction"] = "score" if model.score else "prediction"
         setting = f"models.{name}.{role}"
-        wanted.append(InputColumn(model_alias(index), role, setting, getattr(model, role)))
+        wanted.append(InputColumn(MODEL.format(index), role, setting, getattr(model, role)))
     for index, (name, source) in enumerate(config.read_dimensions.items()):
         listed_in = "cohorts" if name in config.cohort_dimensions else "fairness.adjust_for"
         setting = f"dimensions.{name}" if name in config.dimensions else listed_in
-        alias, column = dimension_alias(index), source.column or name
-        wanted.append(
-            InputColumn(alias, "dimension", setting, column, source.sql, bool(source.bins))
-        )
+        alias, column = DIMENSION.format(index), source.column or name
+        sql, banded = source.sql, bool(source.bins)
+        wanted.append(InputColumn(alias, "dimension", setting, column, sql, banded))
     return {column.alias: column for column in wanted}
 
 
@@ -133,24 +133,16 @@ def sql_of(config: Config) -> dict[str, str]:
     return {key: sql for key, sql in ({"input.where": config.input.where} | given).items() if sql}
 
 
-def sql_words(expressions: Iterable[str]) -> frozenset[str]:
+def sql_words(expressions: Iterable[str]) -> set[str]:
     """Every word that could be a column's name, folded."""
     found = (word for sql in expressions for word in _SQL_WORD.findall(sql))
-    return frozenset(folded(plain or ticked.replace("``", "`")) for ticked, plain in found) - {""}
+    return {folded(plain or ticked.replace("``", "`")) for ticked, plain in found} - {""}
 
 
 def sql_columns(fields: Iterable[pa.Field], words: Set[str]) -> list[InputColumn]:
     """The stored columns that some SQL with these words may name."""
     names = {folded(field.name): field.name for field in fields if folded(field.name) in words}
     return [InputColumn(f"sql_{at}", "sql", "SQL", name) for at, name in enumerate(names.values())]
-
-
-def model_alias(index: int) -> str:
-    return f"model_{index}"
-
-
-def dimension_alias(index: int) -> str:
-    return f"dimension_{index}"
 
 
 def folded(name: str) -> str:

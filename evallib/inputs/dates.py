@@ -135,9 +135,8 @@ class Calendar:
         while len(unread := rest.drop_null()):
             value = unread[0].as_py()
             day_first = self.day_first.get(folded(column.name))
-            readings = [
-                _read(rest, x) for x in _patterns(value, pattern, len(parts) == 1, day_first)
-            ]
+            formats = _patterns(value, pattern, len(parts) == 1, day_first)
+            readings = [_read(rest, format) for format in formats]
             part = pc.coalesce(*readings) if readings else parts[0]
             if len(readings) > 1 and len(doubts := rest.filter(pc.not_equal(*readings))):
                 raise OpenOrder(

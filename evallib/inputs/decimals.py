@@ -72,7 +72,6 @@ def _written_with(mark: str) -> str:
 
 
 def _respelled(text: pa.ChunkedArray, mark: str, otherwise: pa.ChunkedArray) -> pa.ChunkedArray:
-    plain = pc.replace_substring(
-        pc.replace_substring_regex(text, _thousands_marks(mark), ""), ",", "."
-    )
+    plain = pc.replace_substring_regex(text, _thousands_marks(mark), "")
+    plain = pc.replace_substring(plain, ",", ".")
     return pc.if_else(pc.match_substring_regex(text, _written_with(mark)), plain, otherwise)

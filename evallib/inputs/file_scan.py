@@ -91,9 +91,8 @@ class FileScan:
                 else:  # a folder's value, or nulls where an older file lacks the column
                     value = pa.scalar(folders.get(path[0]) if path else None, pa.string())
                     cells = pa.repeat(value, len(table))
-                marks = (
-                    {MARK: opened.decimal_mark} if opened.untyped or column not in stored else None
-                )
+                is_plain_text = opened.untyped or column not in stored
+                marks = {MARK: opened.decimal_mark} if is_plain_text else None
                 schema.append(pa.field(column.alias, cells.type, metadata=marks))
                 arrays.append(cells)
             yield pa.table(arrays, schema=pa.schema(schema))
@@ -109,9 +108,8 @@ class FileScan:
             files = [x.file for x in opened]
         size = sum(file.size for file in files)
         rows = sum(x.rows for x in opened) * size // max(sum(x.file.size for x in opened), 1)
-        small = rows <= tuning.driver_rows and len(files) <= tuning.driver_files * (
-            8 if pruning else 1
-        )
+        most_files = tuning.driver_files * (8 if pruning else 1)  # their footers are read already
+        small = rows <= tuning.driver_rows and len(files) <= most_files
         small &= self.format in ("parquet", "orc") or size <= tuning.driver_text_bytes
         if not files or (small and not peek):
             tables = (x for file in files for x in self.read(Split.whole(file), tuning.batch_rows))

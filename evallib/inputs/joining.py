@@ -29,11 +29,8 @@ class Join:
         spelled = F.coalesce(F.col(LABEL).cast("string"), F.lit(""))
         gathered = labels.groupBy(self.aliases).agg(F.collect_set(spelled).alias(LABEL))
         several = F.when(F.size(LABEL) > 1, F.concat_ws(", ", *self.aliases))
-        outcomes = gathered.select(
-            *self.aliases,
-            F.array_join(F.sort_array(LABEL), BETWEEN).alias(LABEL),
-            several.alias(KEY),
-        )
+        spellings = F.array_join(F.sort_array(LABEL), BETWEEN)
+        outcomes = gathered.select(*self.aliases, spellings.alias(LABEL), several.alias(KEY))
         return rows.join(outcomes, self.aliases, "left").drop(*self.aliases)
 
     def require_a_match(self, rows: DataFrame, stop_early: bool) -> None:
@@ -50,11 +47,8 @@ class Join:
 
     def require_same_padding(self, rows: DataFrame, labels: DataFrame) -> None:
         """Refuse ids that lost their leading zeros in one table. Most of them would still match."""
-        texts = [
-            key
-            for key, kinds in zip(self.keys, self.kinds, strict=True)
-            if all(isinstance(kind, T.StringType) for kind in kinds)
-        ]
+        pairs = zip(self.keys, self.kinds, strict=True)
+        texts = [key for key, kinds in pairs if all(isinstance(x, T.StringType) for x in kinds)]
         frames = (self._keyed(rows, 0), self._keyed(labels, 1))
         heads = [x.select(self.aliases).take(_KEYS_SEEN) for x in frames] if texts else []
         for key in texts:
@@ -72,12 +66,8 @@ class Join:
                     )
 
     def _keyed(self, frame: DataFrame, side: int) -> DataFrame:
-        return frame.withColumns(
-            {
-                key.alias: _comparable(key, kinds[side], kinds[1 - side])
-                for key, kinds in zip(self.keys, self.kinds, strict=True)
-            }
-        )
+        pairs = zip(self.keys, self.kinds, strict=True)
+        return frame.withColumns({k.alias: _comparable(k, x[side], x[1 - side]) for k, x in pairs})
 
 
 def _is_padded(digits: str) -> bool:

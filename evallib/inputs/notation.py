@@ -17,12 +17,6 @@ from evallib.inputs.source import Source, Tables
 from evallib.inputs.values import is_text
 
 
-def settle(
-    source: Source, columns: Sequence[InputColumn], calendar: Calendar, decimal: str | None
-) -> tuple[Source, Calendar]:
-    return settle_decimals(source, columns, decimal), settle_dates(source, columns, calendar)
-
-
 def settle_decimals(source: Source, columns: Sequence[InputColumn], given: str | None) -> Source:
     """Respell numbers by the config's mark, else by their own file's, else by the sample's."""
     columns = [column for column in columns if column.numeric or column.role == "sql"]

@@ -14,7 +14,6 @@ from evallib.inputs import columns as named
 from evallib.inputs.columns import DATE, LABEL
 from evallib.inputs.dates import Calendar
 from evallib.inputs.labels import settle_labels
-from evallib.inputs.notation import settle
 from evallib.inputs.readers import ArrowReader, Request, choose_reader
 from evallib.inputs.repeats import Repeats
 from evallib.inputs.rows import Decoder
@@ -38,10 +37,7 @@ def open_input(
     request = Request(spark, config, "input", stored, calendar, words, data, peek)
     reader = choose_reader(request)
     if isinstance(reader, ArrowReader) and not reader.then_spark:
-        source, calendar = settle(
-            reader.source, reader.columns, reader.calendar, config.input.decimal
-        )
-        source = replace(source, version=reader.version)
+        source, calendar = reader.settled(config.input.decimal)
     else:
         from evallib.inputs.through_spark import read_through_spark
 
@@ -56,9 +52,7 @@ def open_input(
     if (entity := named.entity_columns(config)) and not peek:
         repeats, read = Repeats(entity, calendar), source.read
         sample = list(repeats.among(iter(source.sample)))
-        source = replace(
-            source, read=lambda batches: repeats.in_sorted(read(batches)), sample=sample
-        )
+        source = replace(source, read=lambda x: repeats.in_sorted(read(x)), sample=sample)
     return replace(source, reader=str(reader))
 
 

@@ -1,6 +1,6 @@
 """Choosing how a table is read: by Arrow, by Spark, or by Arrow and then through Spark."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +16,7 @@ from evallib.inputs.files import Absent, fingerprint, list_files
 from evallib.inputs.formats import FileSet, format_of
 from evallib.inputs.lake_tables import open_table
 from evallib.inputs.memory import InMemory, read_memory
+from evallib.inputs.notation import settle_dates, settle_decimals
 from evallib.inputs.source import Source
 
 
@@ -29,11 +30,11 @@ class Request:
     """`input` or `label`."""
     columns: Sequence[InputColumn]
     calendar: Calendar
-    sql_words: frozenset[str] = frozenset()
+    sql_words: Set[str]
     """Further columns are read if the config's SQL may name them."""
-    data: Any = None
+    data: Any
     """A DataFrame or a table in memory, in place of the section's path."""
-    peek: bool = False
+    peek: bool
     """Whether the first rows will do."""
 
     @property
@@ -55,6 +56,10 @@ class ArrowReader(Reader):
     source: Source
     columns: Sequence[InputColumn]
     then_spark: bool
+
+    def settled(self, decimal: str | None) -> tuple[Source, Calendar]:
+        source = replace(settle_decimals(self.source, self.columns, decimal), version=self.version)
+        return source, settle_dates(self.source, self.columns, self.calendar)
 
     def __str__(self) -> str:
         where = "on the driver" if self.source.complete else "in Spark's tasks"
@@ -80,22 +85,21 @@ def choose_reader(request: Request) -> ArrowReader | SparkReader:
     shuffle = ["repeats are found by a shuffle"] if has_entity else []
 
     if isinstance(stored, InMemory):
-        source, reason = (
-            Source.on_driver([stored.table]),
-            [*needs_spark, "the input is in memory"][0],
-        )
+        source = Source.on_driver([stored.table])
+        reason = needs_spark[0] if needs_spark else "the input is in memory"
         return ArrowReader(reason, None, calendar, source, stored.columns, bool(needs_spark))
 
     if isinstance(stored, FileScan):
         source = stored.source(request.spark, request.peek)
         needs_spark += [] if source.complete else shuffle
-        reason, calendar = [*needs_spark, "the input is plain files"][0], stored.calendar
+        reason = needs_spark[0] if needs_spark else "the input is plain files"
         if needs_spark and not source.complete and stored.format == "parquet":
             from evallib.inputs.bridge import parquet_frame
 
             if (frame := parquet_frame(request.spark, stored)) is not None:
-                return SparkReader(reason, version, calendar, frame)
-        return ArrowReader(reason, version, calendar, source, stored.columns, bool(needs_spark))
+                return SparkReader(reason, version, stored.calendar, frame)
+        then_spark = bool(needs_spark)
+        return ArrowReader(reason, version, stored.calendar, source, stored.columns, then_spark)
 
     from evallib.inputs.plain_scans import NotPlain, plain_scan
 

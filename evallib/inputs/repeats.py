@@ -40,9 +40,7 @@ class Repeats:
         if not tables:
             return
         keys = [_ids(tables, column) for column in self.entity]
-        skips = [
-            x[SKIP] if SKIP in x.column_names else pa.nulls(len(x), pa.string()) for x in tables
-        ]
+        skips = [x[SKIP] if SKIP in x.column_names else pa.nulls(len(x), "string") for x in tables]
         counted = np.concatenate([np.asarray(skip.is_null()) for skip in skips])
         for key in keys:  # rows without an id are not all one person
             counted &= ~key.equals(MISSING)

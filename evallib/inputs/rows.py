@@ -13,14 +13,7 @@ from evallib.config import Config, Model
 from evallib.config.data import Dimension
 from evallib.errors import InputError, quoted
 from evallib.inputs import values
-from evallib.inputs.columns import (
-    LABEL,
-    SKIP,
-    WEIGHT,
-    decoded_columns,
-    dimension_alias,
-    model_alias,
-)
+from evallib.inputs.columns import DIMENSION, LABEL, MODEL, SKIP, WEIGHT, decoded_columns
 from evallib.stats.arrays import Array
 from evallib.stats.audit import RowAudit
 from evallib.stats.categorical import Categorical
@@ -96,11 +89,11 @@ class Decoder:
             label = self._answer(table, LABEL, audit)
         weight = self._weight(table) if WEIGHT in self.columns else None
         scores = {
-            name: self._score(table, model_alias(index), model, audit)
+            name: self._score(table, MODEL.format(index), model, audit)
             for index, (name, model) in enumerate(self.config.models.items())
         }
         dimensions = {
-            name: self._dimension(table, dimension_alias(index), source)
+            name: self._dimension(table, DIMENSION.format(index), source)
             for index, (name, source) in enumerate(self.config.read_dimensions.items())
         }
         return _account(Rows(Keys(dimensions, len(table)), label, scores, weight), table, audit)
@@ -115,7 +108,7 @@ class Decoder:
         for index, (name, model) in enumerate(self.config.models.items()):
             if model.prediction:
                 own = (model.positive or spelled[0], model.negative)
-                alias = model_alias(index)
+                alias = MODEL.format(index)
                 answers[alias] = values.YesNo(
                     *(own if model.positive or model.negative else spelled),
                     missing,

@@ -29,10 +29,10 @@ class Source:
     rows: int | None = None
     """Roughly how many rows there are, where that is cheap to know."""
     version: str | None = None
-    reader: str = ""
-    """Which reader was chosen, and why."""
     passes: list[str] = field(default_factory=list)
     """The purpose of each pass over all the rows so far."""
+    reader: str = ""
+    """Which reader was chosen, and why."""
 
     @classmethod
     def on_driver(cls, tables: Sequence[pa.Table]) -> "Source":

@@ -24,9 +24,8 @@ def kinds_in(
     tables: Iterator[pa.Table], columns: Sequence[InputColumn], calendar: Calendar
 ) -> Kinds:
     """For each column's alias, the narrowest type of Spark's that fits it in all the tables."""
-    return widest(
-        {x.alias: _for_spark(_typed(t, x, calendar).type) for x in columns} for t in tables
-    )
+    each = ({x.alias: _for_spark(_typed(t, x, calendar).type) for x in columns} for t in tables)
+    return widest(each)
 
 
 def widest(found: Iterable[Kinds]) -> Kinds:

@@ -73,9 +73,8 @@ def cohort_values(column: pa.ChunkedArray) -> Categorical:
         # pandas stores a column of integers as floats once one of them is missing.
         whole = pc.and_(pc.equal(pc.floor(values), values), pc.less(pc.abs(values), 2.0**62))
         integers = pc.if_else(whole, values, None).cast(pa.int64(), safe=False).cast(pa.string())
-        values = pc.coalesce(
-            integers, pc.if_else(pc.is_nan(values), None, values).cast(pa.string())
-        )
+        others = pc.if_else(pc.is_nan(values), None, values).cast(pa.string())
+        values = pc.coalesce(integers, others)
     text = pc.utf8_trim_whitespace(_as_it_looks(values.cast(pa.string()).fill_null("")))
     return coded.respell(pc.if_else(pc.equal(text, ""), MISSING, text))
 

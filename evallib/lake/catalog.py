@@ -63,11 +63,8 @@ class CatalogLake(SparkLake):
         first, dot, _ = self.location.partition(".")
         catalog = first.strip("`") if dot else self.spark.catalog.currentCatalog()
         kind = self.spark.conf.get(f"spark.sql.catalog.{catalog}", None) or ""
-        if (
-            not kind
-            and catalog != "spark_catalog"
-            and not self.spark.catalog.databaseExists(self.location)
-        ):
+        defined = kind or catalog == "spark_catalog"
+        if not (defined or self.spark.catalog.databaseExists(self.location)):
             raise ConfigError(
                 f"output.database: this Spark has no catalog {catalog!r}, or no database "
                 f"{self.location} in it. Define the catalog in Spark's settings and create the "

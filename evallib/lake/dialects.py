@@ -1,34 +1,18 @@
-"""What differs between the two SQL engines: quoting, and how each reaches a stored table."""
+"""What differs between the two SQL engines: quoting, and how each reaches a stored table.
+
+A dialect's `source` is a relation that finds a table's files anew for each query, so that new runs
+appear. Its `preamble` is what a session must be told before that means anything.
+"""
 
 import hashlib
 import re
-from abc import ABC, abstractmethod
 
 from evallib.engine.spark_sql import backquoted
 from evallib.engine.storage import absolute
 from evallib.lake.base import Lake
 
 
-class Dialect(ABC):
-    @abstractmethod
-    def name(self, identifier: str) -> str: ...
-
-    @abstractmethod
-    def text(self, value: str) -> str: ...
-
-    @abstractmethod
-    def json_member(self, column: str, key: str) -> str: ...
-
-    @abstractmethod
-    def source(self, lake: Lake, table: str) -> str:
-        """A relation that finds the table's files anew for each query, so new runs appear."""
-
-    def preamble(self, lake: Lake) -> list[str]:
-        """What a session must be told before `source` means anything."""
-        return []
-
-
-class DuckDb(Dialect):
+class DuckDb:
     def name(self, identifier: str) -> str:
         return '"' + identifier.replace('"', '""') + '"'
 
@@ -44,9 +28,8 @@ class DuckDb(Dialect):
             return f"{lake.format}_scan({self.text(folder)})"
         files = self.text(re.sub(r"[*?[]", r"[\g<0>]", folder) + "/as_of_date=*/data.parquet")
         if "=" not in folder:
-            return (
-                f"read_parquet({files}, union_by_name = true, hive_types = {{'as_of_date': DATE}})"
-            )
+            types = "hive_types = {'as_of_date': DATE}"
+            return f"read_parquet({files}, union_by_name = true, {types})"
         # DuckDB would let a folder above the output, such as model=v2, replace that column.
         return (
             "(SELECT *, CAST(right(parse_dirpath(_evallib_file), 10) AS DATE) AS as_of_date "
@@ -54,8 +37,11 @@ class DuckDb(Dialect):
             "filename = '_evallib_file'))"
         )
 
+    def preamble(self, lake: Lake) -> list[str]:
+        return []
 
-class SparkSql(Dialect):
+
+class SparkSql:
     def name(self, identifier: str) -> str:
         return backquoted(identifier)
 
@@ -91,5 +77,6 @@ def _catalog_name(location: str) -> str:
     return f"evallib_{hashlib.sha256(absolute(location).encode()).hexdigest()[:12]}"
 
 
+Dialect = DuckDb | SparkSql
 DUCKDB, SPARK = DuckDb(), SparkSql()
 DIALECTS: dict[str, Dialect] = {"duckdb": DUCKDB, "spark": SPARK}

@@ -51,9 +51,8 @@ class ParquetLake(WritableLake):
         try:
             # Opened once, so that a file replaced meanwhile is still read whole.
             with self._open(_file(table, day)) as file:
-                fragment = ds.ParquetFileFormat().make_fragment(
-                    file, partition_expression=pc.field(_DATE) == day
-                )
+                dated = pc.field(_DATE) == day
+                fragment = ds.ParquetFileFormat().make_fragment(file, partition_expression=dated)
                 wanted = None if columns is None else list(columns)
                 return fragment.to_table(_dated(fragment.physical_schema), wanted, where)
         except FileNotFoundError:
@@ -71,14 +70,10 @@ class ParquetLake(WritableLake):
         import pyarrow.dataset as ds
 
         schema = self.schema(table)
-        return ds.dataset(
-            [info.path for info in self.files(table).values()],
-            schema,
-            "parquet",
-            self.folder.filesystem,
-            ds.partitioning(pa.schema([schema.field(_DATE)]), flavor="hive"),
-            self.folder.path(table),
-        )
+        paths = [info.path for info in self.files(table).values()]
+        by_date = ds.partitioning(pa.schema([schema.field(_DATE)]), flavor="hive")
+        folder = self.folder
+        return ds.dataset(paths, schema, "parquet", folder.filesystem, by_date, folder.path(table))
 
     def publish(self, day: date, tables: Mapping[str, TableRows]) -> None:
         """Stage every table, then move them into place with `runs` last."""

@@ -49,13 +49,8 @@ def answer(lake: Lake, query: str, write: Writer, folder: Path) -> Path:
 
 
 def _connect(folder: Path) -> duckdb.DuckDBPyConnection:
-    connection = duckdb.connect(
-        config={
-            "autoinstall_known_extensions": False,
-            "python_enable_replacements": False,
-            "temp_directory": str(folder / "spill"),
-        }
-    )
+    settings = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
+    connection = duckdb.connect(config={**settings, "temp_directory": str(folder / "spill")})
     return connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
 
 

@@ -102,9 +102,7 @@ class DeltaReader(_Reader):
         if scheme_of(self.location) not in ("s3", "s3a"):
             return None
         given = s3_options(self.folder.path().partition("/")[0])
-        options = {
-            _DELTA_OPTIONS[key]: value for key, value in given.items() if key in _DELTA_OPTIONS
-        }
+        options = {theirs: given[ours] for ours, theirs in _DELTA_OPTIONS.items() if ours in given}
         if endpoint := given.get("endpoint_override"):
             scheme = "" if "://" in endpoint else f"{given.get('scheme', 'https')}://"
             options |= {"AWS_ENDPOINT_URL": scheme + endpoint, "AWS_ALLOW_HTTP": "true"}
@@ -141,7 +139,5 @@ class IcebergReader(_Reader):
     def _batches(
         self, table: str, day: date | None = None, columns: Names = None
     ) -> pa.RecordBatchReader:
-        scan = self._table(table).scan(
-            f"as_of_date = '{day}'" if day else "true", tuple(columns or ["*"])
-        )
-        return scan.to_arrow_batch_reader()
+        rows = f"as_of_date = '{day}'" if day else "true"
+        return self._table(table).scan(rows, tuple(columns or ["*"])).to_arrow_batch_reader()

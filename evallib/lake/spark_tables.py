@@ -177,12 +177,11 @@ class SparkLake(WritableLake):
 
     def _replace(self, table: str, day: date, rows: TableRows) -> None:
         frame = rows.frame(self.spark)
-        columns = [
-            F.col(SPARK.name(x.name))
-            if x.name in rows.schema.names
-            else F.lit(None).cast(x.dataType).alias(x.name)
-            for x in self._on(table).schema
-        ]
+        held = self._on(table).schema
+        lacking = {
+            x.name: F.lit(None).cast(x.dataType) for x in held if x.name not in frame.columns
+        }
+        columns = [lacking.get(x, F.col(SPARK.name(x))).alias(x) for x in held.names]
         files = 1 + rows.count // self.tuning.file_rows
         writer = frame.select(*columns).coalesce(files).writeTo(self.name(table))
         writer.overwrite(F.expr(f"as_of_date = DATE '{day}'"))

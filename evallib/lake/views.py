@@ -7,7 +7,7 @@ from functools import cache
 from evallib.lake.base import Lake
 from evallib.lake.completeness import FIRST_WRITTEN, holds_run_in_sql
 from evallib.lake.dialects import Dialect
-from evallib.tables.declaration import ALL
+from evallib.tables.columns import ALL
 from evallib.tables.verdicts import FINDINGS, gravest_first_in_sql
 
 _METRICS, _COMPARISONS = "cohort_metrics", "cohort_comparisons"

@@ -107,19 +107,14 @@ class Content:
         models = []
         for model in self.models:
             figures = dict(self.listing.models[model.name])
-            figures["metrics"] = [
-                columns
-                | {"name": name, "better": fairness.rule.better_side(name)}
-                | {"tallies": self._tallies[model.name, name]}
-                for name, columns in figures["metrics"].items()
-            ]
+            for name, columns in figures["metrics"].items():
+                columns |= {"name": name, "better": fairness.rule.better_side(name)}
+                columns["tallies"] = self._tallies[model.name, name]
+            figures["metrics"] = list(figures["metrics"].values())
             lines = self.trends.get(model.name, [])
-            models.append(
-                figures
-                | {"name": model.name, "bands": model.curves.bands}
-                | {"steps": [_step(row) for row in model.curves.steps]}
-                | {"trend": [{"name": self.name(x["at"])} | x for x in lines]}
-            )
+            figures["steps"] = [_step(row) for row in model.curves.steps]
+            figures["trend"] = [{"name": self.name(line["at"])} | line for line in lines]
+            models.append(figures | {"name": model.name, "bands": model.curves.bands})
         return {
             "phrases": {k: x for k, x in self.say.phrases.items() if k.startswith(_SCRIPTS_SAY)},
             "terms": self.say.terms,

@@ -95,9 +95,8 @@ def _select(scope: Scope, rows: pa.Table) -> Differences:
     news = ~is_whole & ~np.isin(story + scope.parents[at], told)
     metrics = ["recall", *scope.config.fairness.metrics, *rows["metric"].unique().to_pylist()]
     whole = sorted(rows.filter(is_whole).to_pylist(), key=lambda row: metrics.index(row["metric"]))
-    cohorts = gravest_first(rows.filter(news), scope.config.fairness.flag_is)[
-        :MOST_LISTED
-    ].to_pylist()
+    ranked = gravest_first(rows.filter(news), scope.config.fairness.flag_is)
+    cohorts = ranked[:MOST_LISTED].to_pylist()
     return Differences(whole, cohorts, len(rows) - len(whole) - len(cohorts))
 
 

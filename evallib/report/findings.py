@@ -31,17 +31,14 @@ def rank_findings(scope: Scope, judged: Judged, model: str) -> tuple[list[Findin
     for metric in sorted(scope.metrics(model), key=ranks.__getitem__):
         found, rank = judged[model, metric], ranks[metric]
         # Other rates mostly retell a cohort's misses or false alarms.
-        at = np.flatnonzero(
-            found.adverse & ~(told.any(axis=0) if rank == OTHER_HARM else told[rank])
-        )
+        repeats = told.any(axis=0) if rank == OTHER_HARM else told[rank]
+        at = np.flatnonzero(found.adverse & ~repeats)
         told[rank, at] = True
         columns = {"at": at, "verdict": pa.array(STATES).take(found.state[at])}
         columns |= {"metric": pa.repeat(metric, len(at)), "excess": np.nan_to_num(found.excess[at])}
         parts.append(pa.table(columns))
-    rows = (
-        gravest_first(pa.concat_tables(parts), flag_is)[:MOST_FINDINGS].to_pylist() if parts else []
-    )
-    return [Finding(row["at"], row["metric"]) for row in rows], sum(map(len, parts))
+    ranked = gravest_first(pa.concat_tables(parts), flag_is) if parts else pa.table({})
+    return [Finding(x["at"], x["metric"]) for x in ranked[:MOST_FINDINGS].to_pylist()], len(ranked)
 
 
 def sentence(say: Wording, listing: Listing, model: str, finding: Finding) -> str:

@@ -24,10 +24,8 @@ def gate_rows(scope: Scope, judged: Judged, say: Wording) -> list[Row]:
         nameable = result["status"] == "failed" and gate.level != "overall"
         breaches = _breaches(scope, judged, gate, result["model"]) if nameable else []
         cohorts = [" › ".join(scope.values(at)) for at in breaches[:NAMED]]
-        rows.append(
-            {key: result[key] for key in ("model", "status", "fails_run")}
-            | {"demand": _demand(gate, say), "cohorts": cohorts}
-        )
+        own = {key: result[key] for key in ("model", "status", "fails_run")}
+        rows.append(own | {"demand": _demand(gate, say), "cohorts": cohorts})
     return rows
 
 

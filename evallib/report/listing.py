@@ -31,9 +31,8 @@ def choose_listed(scope: Scope, judged: Judged) -> Array:
     listed = np.zeros(len(scope), dtype=bool)
     for done, level in enumerate(np.argsort(sizes, kind="stable")):
         members = np.flatnonzero(scope.level_of == level)
-        chosen = members[np.lexsort((-size[members], -harm[members]))][
-            : room // (len(sizes) - done)
-        ]
+        ranked = members[np.lexsort((-size[members], -harm[members]))]
+        chosen = ranked[: room // (len(sizes) - done)]
         listed[chosen] = True
         room -= len(chosen)
     return np.flatnonzero(listed)
@@ -100,9 +99,8 @@ class Listing:
             figures["reason"] = _coded(own["reason"], is_open)
             if own["raw_verdict"].null_count < len(own):
                 figures["rawReference"] = _rounded(own["raw_reference_value"], 3, is_open)
-                figures["rawState"] = np.where(
-                    is_open, state_codes(own["raw_verdict"]), -1
-                ).tolist()
+                raw_states = np.where(is_open, state_codes(own["raw_verdict"]), -1)
+                figures["rawState"] = raw_states.tolist()
 
     def _aligned(self, rows: pa.Table) -> pa.Table:
         """A row for each listed cohort, of nulls where there is none."""
@@ -121,7 +119,5 @@ def _rounded(values: Any, digits: int, where: Array | bool = True) -> list[float
 
 def _coded(texts: pa.ChunkedArray, where: Array) -> dict[str, list[Any]]:
     coded = pc.dictionary_encode(pc.if_else(where, texts, None)).combine_chunks()
-    return {
-        "values": coded.dictionary.to_pylist(),
-        "codes": coded.indices.fill_null(-1).to_pylist(),
-    }
+    values, codes = coded.dictionary, coded.indices.fill_null(-1)
+    return {"values": values.to_pylist(), "codes": codes.to_pylist()}

@@ -37,7 +37,7 @@ def framed(page: str) -> str:
 @cache
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(
-        loader=jinja2.FunctionLoader(lambda name: _bundled("templates", name)),
+        loader=jinja2.PackageLoader(__package__),
         autoescape=True,
         optimized=False,  # each template is compiled for a single use
         undefined=jinja2.StrictUndefined,
@@ -50,11 +50,11 @@ def _template() -> jinja2.Template:
     library = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
     environment.globals |= {
         "chart_library": Path(str(library)).read_text("utf-8"),
-        "scripts": "\n".join(_bundled("assets", f"{name}.js") for name in _SCRIPTS),
-        "styles": "\n".join(_bundled("assets", f"{x}.css") for x in ("page", "parts", "print")),
+        "scripts": "\n".join(_asset(f"{name}.js") for name in _SCRIPTS),
+        "styles": "\n".join(_asset(f"{x}.css") for x in ("page", "parts", "print")),
     }
     return environment.get_template("page.html")
 
 
-def _bundled(folder: str, name: str) -> str:
-    return files(__package__).joinpath(folder).joinpath(name).read_text("utf-8")
+def _asset(name: str) -> str:
+    return files(__package__).joinpath("assets").joinpath(name).read_text("utf-8")

@@ -11,22 +11,12 @@ from evallib.errors import ConfigError, suggest
 from evallib.report.results import OVERALL, Results, Row
 from evallib.stats.arrays import Array
 from evallib.stats.catalogue import CATALOGUE
-from evallib.stats.counts import CONFUSION
 from evallib.stats.keys import Level, level_name
+from evallib.tables.columns import COHORT
+from evallib.tables.metrics import COHORT_METRICS
 from evallib.tables.verdicts import harm_ranks
 
-_HEADLINE = [
-    *("model", "threshold", "n", "n_positive", "n_scored", *CONFUSION, "prevalence"),
-    *("baseline_accuracy", "average_precision", "brier", "log_loss", "ece"),
-    *("observed_over_expected", "net_benefit", "net_benefit_flag_all", "beats_default"),
-    *("label_coverage", "label_coverage_flagged", "label_coverage_unflagged"),
-    *("provisional", "recall_min", "recall_max"),
-    *(
-        metric + end
-        for metric in ("recall", "precision", "fpr", "accuracy", "auc", "selection_rate_scored")
-        for end in ("", "_lo", "_hi")
-    ),
-]
+_FIGURES = [field.name for x in COHORT_METRICS.columns if x is not COHORT for field in x.fields]
 
 
 def column_of(metric: str) -> str:
@@ -134,8 +124,8 @@ class Scope:
 
     @cached_property
     def headlines(self) -> dict[tuple[str, int], Row]:
-        """The main figures of overall and of the subject, by model and position."""
-        rows = self.read("shareable_metrics", _HEADLINE, among=np.unique([0, self.subject]))
+        """The figures of overall and of the subject, by model and position."""
+        rows = self.read("shareable_metrics", _FIGURES, among=np.unique([0, self.subject]))
         return {(row["model"], row["at"]): row for row in (rows.to_pylist() if rows else [])}
 
     def metrics(self, model: str) -> list[str]:

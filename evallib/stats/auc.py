@@ -121,6 +121,5 @@ def _variance_of_mean(rows: Tally, sums: Placements) -> Array:
 
 
 def _widened(found: Estimate, bound: Array) -> Estimate:
-    return Estimate(
-        found.value, np.maximum(found.low - bound, 0), np.minimum(found.high + bound, 1)
-    )
+    value, low, high = found
+    return Estimate(value, np.maximum(low - bound, 0), np.minimum(high + bound, 1))

@@ -124,10 +124,8 @@ class Cells(Records):
         """The share that some cells have of themselves and some others."""
         sides, unseen = (self.total(*hits), self.total(*misses)), np.zeros(len(self))
         if self.tp.sampled_rows is not None:
-            weights = (
-                [self._typical_weight(c) for c in x if c in CONFUSION] for x in (hits, misses)
-            )
-            heaviest = (np.max([unseen, *side], axis=0) for side in weights)
+            labelled = ([cell for cell in side if cell in CONFUSION] for side in (hits, misses))
+            heaviest = (np.max([unseen, *map(self._typical_weight, x)], axis=0) for x in labelled)
             unseen = np.where(sides[0].weight == 0, *heaviest)
         return Rate.of(*sides, unseen)
 

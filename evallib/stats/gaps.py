@@ -33,9 +33,8 @@ def rate_gap(own: Rate, reference: Rate) -> Gap:
     for side, other in [(own, reference), (reference, own)]:
         # A small sample looks surest just when it has missed its few heavy rows, so each of its
         # rows counts for no more than a row of the larger side does.
-        borrowed = np.where(
-            side.rows <= other.rows, side.rows * ratio(other.size, other.rows), np.nan
-        )
+        borrowed = side.rows * ratio(other.size, other.rows)
+        borrowed = np.where(side.rows <= other.rows, borrowed, np.nan)
         size = np.nan_to_num(np.fmin(side.size, borrowed))
         hits = np.rint(np.nan_to_num(side.value) * size)
         cells += [hits, np.rint(size) - hits]

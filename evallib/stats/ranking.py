@@ -51,9 +51,8 @@ def ranking_sums(bins: Histograms, totals: Totals) -> RankingSums:
     has_positives = bins.sums.positives.weight.astype(bool)
     opens = has_positives.copy()
     opens[1:] |= has_positives[:-1]
-    bins = replace(bins, sizes=None, sums=Sums(bins.sums.positives, bins.sums.negatives)).merge(
-        opens
-    )
+    labelled = Sums(bins.sums.positives, bins.sums.negatives)
+    bins = replace(bins, sizes=None, sums=labelled).merge(opens)
 
     classes = positives, negatives = bins.sums.positives, bins.sums.negatives
     tp, fp = flagged_at_each_bin(bins, totals)

@@ -72,9 +72,8 @@ def _merit(goal: Goal, tp: Array, fp: Array, flagged: Array, totals: Totals) -> 
             most = target if goal.kind == "top" else target / 100 * totals.scored[0]
             merit = np.where(flagged <= most * _SLACK, flagged, np.nan)
         case "cost":
-            merit = np.where(
-                positives + negatives, tp * goal.miss_cost - fp * goal.alarm_cost, np.nan
-            )
+            saving = tp * goal.miss_cost - fp * goal.alarm_cost
+            merit = np.where(positives + negatives > 0, saving, np.nan)
         case "f1":
             merit = ratio(2 * tp, (tp + fp + positives) * (positives > 0))
         case "youden":

@@ -71,7 +71,6 @@ def benjamini_hochberg(p_values: Array) -> Array:
     # scipy.stats has this too, but importing it takes longer than a small run's arithmetic.
     order = np.argsort(p_values)[::-1]
     q_values = np.empty_like(p_values)
-    q_values[order] = np.minimum.accumulate(
-        p_values[order] * len(order) / np.arange(len(order), 0, -1)
-    )
+    ranks = np.arange(len(order), 0, -1)
+    q_values[order] = np.minimum.accumulate(p_values[order] * len(order) / ranks)
     return q_values

@@ -11,19 +11,17 @@ from evallib.stats.catalogue import CATALOGUE, auc_of
 from evallib.stats.counts import CELLS, QUANTILES, Cells, Counts, Placements, RankingSums
 from evallib.stats.gaps import auc_gap, rate_gap
 from evallib.stats.rates import Tally
-from evallib.tables import verdicts
-from evallib.tables.declaration import COHORT, COUNT, DATE, FLAG, MODEL, Column, Need, Table, Values
+from evallib.tables import columns, verdicts
+from evallib.tables.columns import COHORT, COUNT, DATE, FLAG, MODEL, THRESHOLD, Column, N
+from evallib.tables.declaration import Need, Table, Values
 from evallib.tables.evidence import Evidence
-from evallib.tables.metrics import CONFUSION_COLUMNS, THRESHOLD, N
 
 _CLASSES = ("positives", "negatives")
-_QUANTILES = {
-    x: Column(x, f"The score that {p:.0%} of rows do not exceed.") for x, p in QUANTILES.items()
-}
+_QUANTILES = [
+    Column(x, f"The score's {p:.0%} quantile, within a bin.") for x, p in QUANTILES.items()
+]
 _RANKING = [
-    Column(
-        "pairs_won", "The weight of positive-negative pairs in the right order; ties count half."
-    ),
+    Column("pairs_won", "The weight of positive-negative pairs in order, ties counting half."),
     Column("pairs_in_doubt", "The most that binning can have moved pairs_won."),
     Column("positives_placed", "The sum of the positives' DeLong placements."),
     Column("positives_placed_squared", "The sum of the positives' squared placements."),
@@ -43,10 +41,8 @@ def _profile(run: Evidence, model: str) -> Values:
         return values | dict.fromkeys(column.name for column in _RANKING)
     for kind, side in zip(_CLASSES, (ranking.positives, ranking.negatives), strict=True):
         values |= {f"{kind}_placed": side.placed, f"{kind}_placed_squared": side.placed_squared}
-    return values | {
-        "pairs_won": ranking.positives.pairs_won,
-        "pairs_in_doubt": ranking.pairs_in_doubt,
-    }
+    values["pairs_won"] = ranking.positives.pairs_won
+    return values | {"pairs_in_doubt": ranking.pairs_in_doubt}
 
 
 def _stored_counts(profiles: pa.Table) -> Counts:
@@ -77,9 +73,9 @@ COHORT_PROFILES = Table(
         MODEL,
         COHORT,
         THRESHOLD,
-        *_QUANTILES.values(),
+        *_QUANTILES,
         Column("has_flags", "Whether the model flags rows. If not, all count as unflagged.", FLAG),
-        *CONFUSION_COLUMNS,
+        *columns.CONFUSION_COLUMNS,
         Column("flagged_unlabelled", "Flagged, with no label yet."),
         Column("unflagged_unlabelled", "Not flagged, with no label yet."),
         *(Column(f"{x}_rows", f"The rows in {x}, before sampling weights.") for x in CELLS),
@@ -94,18 +90,14 @@ COHORT_PROFILES = Table(
 def last_profiles(run: Evidence, earlier: Iterable[pa.Table]) -> dict[str, pa.Table]:
     """For `Evidence.earlier`, from the `cohort_profiles` of earlier runs, newest first."""
     found: dict[str, pa.Table] = {}
-    ids, models = (
-        run.described["cohort_id"],
-        list(filter(run.config.compared_metrics, run.config.models)),
-    )
+    ids, config = run.described["cohort_id"], run.config
+    models = [model for model in config.models if config.compared_metrics(model)]
     kept = ["cohort_id", "as_of_date", *(column.name for column in COHORT_PROFILES.columns[2:])]
     for profiles in earlier:
         for model in models:
             if len(rows := profiles.filter(pc.field("model") == model).select(kept)):
                 rows = pa.concat_tables([found[model], rows]) if model in found else rows
-                found[model] = rows.take(
-                    pc.index_in(ids, rows["cohort_id"])
-                )  # the first match wins
+                found[model] = rows.take(pc.index_in(ids, rows["cohort_id"]))  # the newest match
         if all(model in found and not found[model]["cohort_id"].null_count for model in models):
             break
     return found
@@ -120,20 +112,24 @@ def _changes(run: Evidence, model: str, profiles: pa.Table) -> Iterator[Values]:
     with np.errstate(invalid="ignore"):  # infinite scores
         score_shift = ratio((after - before).mean(axis=0), before[-1] - before[0])
     context = {
-        **{"model": model, "previous_date": profiles["as_of_date"]},
-        **{"n": now.cells.n, "previous_n": np.where(is_new, np.nan, then.cells.n)},
+        "model": model,
+        "previous_date": profiles["as_of_date"],
+        "n": now.cells.n,
+        "previous_n": np.where(is_new, np.nan, then.cells.n),
         "volume_ratio": ratio(now.cells.n_scored, then.cells.n_scored),
-        **{"prevalence": prevalence, "previous_prevalence": previous},
+        "prevalence": prevalence,
+        "previous_prevalence": previous,
         "prevalence_shift": prevalence - previous,
-        **{"score_p50": after[2], "previous_score_p50": before[2], "score_shift": score_shift},
-        **{"threshold": run.threshold(model), "previous_threshold": profiles["threshold"]},
+        "score_p50": after[2],
+        "previous_score_p50": before[2],
+        "score_shift": score_shift,
+        "threshold": run.threshold(model),
+        "previous_threshold": profiles["threshold"],
     }
     for metric in config.compared_metrics(model):
         ranks = CATALOGUE[metric].test == "delong"
-        could = (
-            profiles["pairs_won"].is_valid() if ranks else profiles["has_flags"].fill_null(False)
-        )
-        able = then.take_or_empty(np.where(could, np.arange(len(now)), -1))
+        could = profiles["pairs_won"].is_valid() if ranks else profiles["has_flags"]
+        able = then.take_or_empty(np.where(could.fill_null(False), np.arange(len(now)), -1))
         if ranks:
             gap = auc_gap(auc_of(now), auc_of(able), config.sampling)
         else:
@@ -164,11 +160,9 @@ COHORT_CHANGES = Table(
         Column("prevalence", CATALOGUE["prevalence"].question),
         Column("previous_prevalence", "Prevalence in the earlier run."),
         Column("prevalence_shift", "Prevalence less that of the earlier run."),
-        _QUANTILES["score_p50"],
+        Column("score_p50", "The median score."),
         Column("previous_score_p50", "The median score in the earlier run."),
-        Column(
-            "score_shift", "The mean move of five score quantiles, in earlier p10-to-p90 spreads."
-        ),
+        Column("score_shift", "The mean move of five quantiles, in earlier p10-to-p90 spreads."),
         THRESHOLD,
         Column("previous_threshold", "The threshold in the earlier run."),
     ],

@@ -12,12 +12,14 @@ from evallib.stats.catalogue import CATALOGUE, auc_of, ranking_of
 from evallib.stats.gaps import Gap, auc_gap, rate_gap, standardised
 from evallib.stats.rates import Estimate
 from evallib.tables import verdicts
-from evallib.tables.declaration import COHORT, MODEL, TEXT, Column, Need, Table, Values, choose
+from evallib.tables.columns import COHORT, MODEL, NUMBER, TEXT, Column, choose
+from evallib.tables.declaration import Need, Table, Values
 from evallib.tables.evidence import Evidence
 from evallib.tables.references import ABSENT, REST, References
 
 IS_THE_REFERENCE = "this cohort is the reference"
-_RAW = ("value", "reference_value", "difference", "ratio", "q_value", "excess", "verdict")
+_NUMBERS = ("value", "reference_value", "difference", "ratio", "q_value", "excess")
+_RAW = dict.fromkeys(_NUMBERS, NUMBER) | {"verdict": TEXT}
 
 
 def _comparisons(run: Evidence, model: str) -> Iterator[Values]:
@@ -40,37 +42,32 @@ def _comparisons(run: Evidence, model: str) -> Iterator[Values]:
     strata_codes = cohorts.by_level([at if x else -1 for at, x in enumerate(strata_names)])
     adjusted = strata_codes >= 0
 
-    def columns(metric: str, gap: Gap, more: verdicts.Explanations = ()) -> Values:
-        found = verdicts.judged(
-            run, metric, gap, unsettled, "the reference", [*explanations, *more]
-        )
+    def judged(metric: str, gap: Gap, *more: tuple[Array, str]) -> Values:
+        why = [*explanations, *more]
+        found = verdicts.judged(run, metric, gap, unsettled, "the reference", why)
         return {**whose, **found, "reference_value": gap.reference, "ratio": gap.ratio}
 
+    unadjusted = dict.fromkeys(["adjusted_for", *(f"raw_{name}" for name in _RAW)])
     for metric in config.compared_metrics(model):
-        entry = CATALOGUE[metric].judged
-        unadjusted = {"adjusted_for": None} | {f"raw_{name}": None for name in _RAW}
         if CATALOGUE[metric].test == "delong":
             reference = auc_of(counts.take_or_empty(references.others))
             if model in run.placed:
                 rest = Auc.of_rest(own, ranking_of(counts), run.placed[model], cohorts)
                 reference = rest.where(references.sibling == REST, reference)
-            yield {
-                **columns(metric, auc_gap(auc_of(counts), reference, config.sampling)),
-                **unadjusted,
-            }
+            gap = auc_gap(auc_of(counts), reference, config.sampling)
+            yield {**judged(metric, gap), **unadjusted}
             continue
-        rates = entry.rate(own), entry.rate(theirs)
-        raw = columns(metric, rate_gap(*rates))
+        rate = CATALOGUE[metric].judged.rate
+        rates = rate(own), rate(theirs)
+        raw = judged(metric, rate_gap(*rates))
         if strata is None:
             yield {**raw, **unadjusted}
             continue
-        alike = standardised(
-            entry.rate(strata.own), entry.rate(strata.reference), strata.cohort, len(own)
-        )
+        alike = standardised(rate(strata.own), rate(strata.reference), strata.cohort, len(own))
         gap = rate_gap(alike[0].where(adjusted, rates[0]), alike[1].where(adjusted, rates[1]))
         apart = (rates[0].total > 0) & (rates[1].total > 0)
         yield {
-            **columns(metric, gap, [(apart, "the reference shares no stratum with the cohort")]),
+            **judged(metric, gap, (apart, "the reference shares no stratum with the cohort")),
             "adjusted_for": choose(strata_codes, strata_names),
             **{f"raw_{name}": _only_where(adjusted, raw[name]) for name in _RAW},
         }
@@ -100,19 +97,10 @@ COHORT_COMPARISONS = Table(
         verdicts.RATIO,
         *verdicts.VERDICT_COLUMNS,
         Column("adjusted_for", "The strata that value to verdict are adjusted for, if any.", TEXT),
-        Column("raw_value", "In an adjusted row, value without the adjustment."),
-        Column(
-            "raw_reference_value", "In an adjusted row, reference_value without the adjustment."
+        *(
+            Column(f"raw_{x}", f"The unadjusted {x}, in an adjusted row.", kind, x == "difference")
+            for x, kind in _RAW.items()
         ),
-        Column(
-            "raw_difference",
-            "In an adjusted row, difference without the adjustment.",
-            interval=True,
-        ),
-        Column("raw_ratio", "In an adjusted row, ratio without the adjustment."),
-        Column("raw_q_value", "In an adjusted row, q_value without the adjustment."),
-        Column("raw_excess", "In an adjusted row, excess without the adjustment."),
-        Column("raw_verdict", "In an adjusted row, verdict without the adjustment.", TEXT),
     ],
     lambda run: (rows for model in run.config.models for rows in _comparisons(run, model)),
     needs=[Need.PARENTS],

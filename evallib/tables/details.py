@@ -8,8 +8,9 @@ from evallib.stats.catalogue import CATALOGUE
 from evallib.stats.counted import CalibrationBands, CurvePoints, ThresholdCells
 from evallib.stats.counts import CONFUSION, Cells
 from evallib.stats.rates import Rate, Tally
-from evallib.tables.declaration import COHORT, FLAG, MODEL, Column, Need, Table, Values
-from evallib.tables.metrics import CONFUSION_COLUMNS, N_POSITIVE, THRESHOLD, N
+from evallib.tables import columns
+from evallib.tables.columns import COHORT, FLAG, MODEL, N_POSITIVE, THRESHOLD, Column, N
+from evallib.tables.declaration import Need, Table, Values
 
 _ON_CURVES = ("recall", "fpr", "precision")
 _AT_THRESHOLDS = ["selection_rate", "selection_rate_scored", "accuracy", "precision", "recall"]
@@ -26,38 +27,37 @@ def _curves(points: CurvePoints, _: float | None) -> Iterator[Values]:
 def _thresholds(listed: ThresholdCells, in_use: float | None) -> Iterator[Values]:
     cells = listed.counts.cells
     yield {
-        **{"threshold": listed.threshold, "in_use": listed.threshold == in_use, "n": cells.n},
+        "threshold": listed.threshold,
+        "in_use": listed.threshold == in_use,
+        "n": cells.n,
         **{cell: cells.total(cell).weight for cell in CONFUSION},
         **{name: CATALOGUE[name].formula(listed.counts) for name in _AT_THRESHOLDS},
     }
 
 
 def _calibration(bands: CalibrationBands, _: float | None) -> Iterator[Values]:
-    positives, negatives, probability = (
-        bands.sums.positives,
-        bands.sums.negatives,
-        bands.sums.probability,
-    )
-    assert probability is not None
+    positives, negatives = bands.sums.positives, bands.sums.negatives
+    assert bands.sums.probability is not None
     yield {
         "band_lo": calibration.EDGES[bands.band].round(6),
         "band_hi": calibration.EDGES[bands.band + 1].round(6),
         "n": positives.rows + negatives.rows,
         "n_positive": positives.rows,
-        "expected_rate": ratio(probability.expected, positives.weight + negatives.weight),
+        "expected_rate": ratio(bands.sums.probability.expected, (positives + negatives).weight),
         "observed_rate": Rate.of(positives, negatives).estimate,
     }
 
 
 COHORT_CURVES = Table(
     "cohort_curves",
-    "Exact ROC and precision-recall points, for each model and cohort.",
+    "About 50 exact points along each cohort's ROC curve (200 for overall), at least "
+    "privacy.min_cohort rows apart. The corner where no one is flagged is not a row.",
     "model, cohort, threshold",
     [
         MODEL,
         COHORT,
         THRESHOLD,
-        *CONFUSION_COLUMNS,
+        *columns.CONFUSION_COLUMNS,
         *(Column(x, CATALOGUE[x].question) for x in _ON_CURVES),
     ],
     _curves,
@@ -69,9 +69,13 @@ COHORT_THRESHOLDS = Table(
     "Each cohort's cells and rates at every threshold that the model lists.",
     "model, cohort, listed threshold",
     [
-        *(MODEL, COHORT, THRESHOLD),
+        MODEL,
+        COHORT,
+        THRESHOLD,
         Column("in_use", "Whether this is the model's own threshold.", FLAG),
-        *(N, *CONFUSION_COLUMNS, *map(Column.of_metric, _AT_THRESHOLDS)),
+        N,
+        *columns.CONFUSION_COLUMNS,
+        *map(Column.of_metric, _AT_THRESHOLDS),
     ],
     _thresholds,
     needs=[Need.DETAILS],

@@ -73,9 +73,7 @@ class Evidence:
             values = counted.cohorts.levels[level][dimension].trimmed().values
             folded = Categorical.of(pc.utf8_lower(values)).codes
             if (twins := np.bincount(folded)[folded] > 1).any():
-                alike = sorted(
-                    values.filter(twins)[:1000].to_pylist(), key=lambda v: (v.lower(), v)
-                )
+                alike = sorted(sorted(values.filter(twins)[:1000].to_pylist()), key=str.lower)
                 yield (
                     f"{dimension} has values that differ only by letter case, and they are "
                     f"separate cohorts: {quoted(alike, 6)}. To merge them, derive a dimension with "

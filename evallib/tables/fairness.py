@@ -12,8 +12,9 @@ from evallib.stats.arrays import Array
 from evallib.stats.catalogue import CATALOGUE
 from evallib.stats.keys import MISSING, level_name
 from evallib.stats.verdicts import VERDICTS
+from evallib.tables.columns import COUNT, LEVEL, MODEL, TEXT, Column
 from evallib.tables.comparisons import COHORT_COMPARISONS, IS_THE_REFERENCE
-from evallib.tables.declaration import COUNT, LEVEL, MODEL, TEXT, Column, Table, Values
+from evallib.tables.declaration import Table, Values
 from evallib.tables.evidence import Evidence
 from evallib.tables.metrics import favourable
 from evallib.tables.verdicts import provisional
@@ -54,15 +55,14 @@ def spread(config: Config, criterion: str, of_level: Mapping[str, Array]) -> Spr
         below = int((rate < 0.8 * np.fmax.reduce(rate) - 1e-15).sum())
     unmeasured = int(np.isnan(list(rates.values())).any(axis=0).sum())
     for metric in (metric for metric, rate in rates.items() if (~np.isnan(rate)).sum() < 2):
-        return Spread(
-            unmeasured, None, None, None, below, f"fewer than two cohorts have a {metric}"
-        )
+        reason = f"fewer than two cohorts have a {metric}"
+        return Spread(unmeasured, n_below_four_fifths=below, reason=reason)
     spans = {metric: (np.nanmin(rate), np.nanmax(rate)) for metric, rate in rates.items()}
     widest = max(spans, key=lambda metric: spans[metric][1] - spans[metric][0])
     ratio = min((low / high for low, high in spans.values() if high > 0), default=None)
     worst = int(np.nanargmin(rates[widest] * sides[widest]))
-    reason = "the highest rate is 0, so there is no ratio" if ratio is None else None
-    return Spread(unmeasured, spans[widest][1] - spans[widest][0], ratio, worst, below, reason)
+    no_ratio = "the highest rate is 0, so there is no ratio" if ratio is None else None
+    return Spread(unmeasured, spans[widest][1] - spans[widest][0], ratio, worst, below, no_ratio)
 
 
 def _summary(run: Evidence, model: str) -> Iterator[Values]:
@@ -73,24 +73,21 @@ def _summary(run: Evidence, model: str) -> Iterator[Values]:
     for criterion, metrics in CRITERIA.items():
         for level in config.levels[1:]:
             members, keys = cohorts.positions[level], cohorts.levels[level]
-            found = spread(
+            row = spread(
                 config, criterion, {x: rate[members] for x, rate in rates.items()}
             )._asdict()
-            worst = found.pop("worst")
-            for name in ("cohort_id", "cohort_name"):
-                found[f"worst_{name}"] = (
-                    None if worst is None else run.described[name][members[worst]].as_py()
-                )
+            worst = run.described[members[0] :].take(pa.array([row.pop("worst")], pa.int64()))
+            row |= {
+                f"worst_{name}": worst[name][0].as_py() for name in ("cohort_id", "cohort_name")
+            }
             judged = [x[members] for metric in metrics if (x := ranks[metric]) is not None]
             gravest = np.min(judged, axis=0) if len(judged) == len(metrics) else None
             for rank, verdict in enumerate(PRECEDENCE):
-                found[f"n_{verdict}"] = None if gravest is None else int((gravest == rank).sum())
+                row[f"n_{verdict}"] = None if gravest is None else int((gravest == rank).sum())
             missing = np.any([keys[name].equals(MISSING) for name in level], axis=0)
-            yield {
-                **{"model": model, "cohort_level": level_name(level), "criterion": criterion},
-                **{"n_cohorts": len(members), "n_provisional": int(unsettled[members].sum())},
-                **{"n_missing": round(scored[members][missing].sum()), **found},
-            }
+            row |= {"model": model, "cohort_level": level_name(level), "criterion": criterion}
+            row |= {"n_cohorts": len(members), "n_provisional": int(unsettled[members].sum())}
+            yield row | {"n_missing": round(scored[members][missing].sum())}
 
 
 def _precedence(run: Evidence, model: str, metric: str) -> Array | None:

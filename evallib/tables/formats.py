@@ -23,9 +23,9 @@ def rate(value: float | None, metric: str | None = None) -> str:
 
 def points(difference: float | None, metric: str | None = None) -> str:
     """A difference of two values; of two percentages, in points."""
-    return (
-        signed(difference, 3) if _is_decimal(metric) else signed(difference and 100 * difference, 1)
-    )
+    if _is_decimal(metric):
+        return signed(difference, 3)
+    return signed(difference and 100 * difference, 1)
 
 
 def signed(value: float | None, digits: int) -> str:

@@ -53,9 +53,7 @@ def _check(run: Evidence, gate: Gate, model: str) -> GateResult:
     if rows is None:
         why = "There is no earlier run" if gate.against == "previous" else "Nothing was compared"
         return GateResult(str(gate), model, "not_evaluated", f"{why}.", gate.if_unknown == "fail")
-    level = next(
-        at for x, at in run.counted.cohorts.positions.items() if level_name(x) == gate.level
-    )
+    [level] = [at for x, at in run.counted.cohorts.positions.items() if level_name(x) == gate.level]
     rows = rows.filter((pc.field("cohort") >= level[0]) & (pc.field("cohort") <= level[-1]))
     found, judged, why = (_by_verdict if gate.verdict else by_value)(gate, rows)
     if len(found):
@@ -79,10 +77,8 @@ def _by_verdict(gate: Gate, rows: pa.Table) -> tuple[pa.Table, int, str]:
 def by_value(gate: Gate, rows: pa.Table) -> tuple[pa.Table, int, str]:
     """The rows beyond the gate's limits, worst first; how many were judged; and if none, why."""
     metric = CATALOGUE[gate.metric]
-    known, why = (
-        rows.filter(pc.field(metric.name).is_valid()),
-        f"It is undefined: {metric.undefined_when}",
-    )
+    known = rows.filter(pc.field(metric.name).is_valid())
+    why = f"It is undefined: {metric.undefined_when}"
     if metric.name != "selection_rate_scored" and len(known):
         known = known.filter(~pc.field("provisional"))
         why = "It is provisional: too many labels are still missing"

@@ -16,7 +16,8 @@ from evallib.engine.spark_sql import to_spark
 from evallib.stats.arrays import Array
 from evallib.stats.counted import Thresholds
 from evallib.stats.keys import Keys, level_name
-from evallib.tables.declaration import ALL, COHORT, Table
+from evallib.tables.columns import ALL, COHORT
+from evallib.tables.declaration import Table
 
 
 @dataclass(frozen=True)
@@ -72,18 +73,13 @@ class TableRows:
         """The rows in parts of bounded size."""
         for rows in self.compact:
             for start in range(0, len(rows), self.part_rows):
-                yield self.layout.expand(
-                    self.schema, rows.slice(start, self.part_rows), self.described
-                )
+                part = rows.slice(start, self.part_rows)
+                yield self.layout.expand(self.schema, part, self.described)
 
     def of(self, model: str, metric: str | None = None) -> pa.Table | None:
         """The compact rows of one model, and perhaps of one metric, if there are any."""
         wanted = {"model": model} | ({"metric": metric} if metric else {})
-        found = [
-            x
-            for x in self.compact
-            if len(x) and all(x[k][0].as_py() == v for k, v in wanted.items())
-        ]
+        found = [x for x in self.compact if x.select(list(wanted))[:1].to_pylist() == [wanted]]
         return pa.concat_tables(found) if found else None
 
     def arrow(self) -> pa.Table:

@@ -14,39 +14,22 @@ from evallib.stats.cohorts import Cohorts
 from evallib.stats.counts import CONFUSION, Cells, Counts
 from evallib.stats.rates import Estimate
 from evallib.stats.thresholds import net_benefit
-from evallib.tables.declaration import (
-    COHORT,
-    COUNT,
-    FLAG,
-    MODEL,
-    TEXT,
-    Column,
-    Need,
-    Table,
-    Values,
-    choose,
-)
+from evallib.tables import columns
+from evallib.tables.columns import COHORT, COUNT, FLAG, MODEL, TEXT, Column, choose
+from evallib.tables.declaration import Need, Table, Values
 from evallib.tables.evidence import Evidence
 from evallib.tables.verdicts import provisional
 
-THRESHOLD = Column("threshold", "The score from which a row is flagged.")
-N = Column("n", "Evaluated rows, or the sum of their count weights.", COUNT)
-N_POSITIVE = Column("n_positive", "The part of n that is really positive.", COUNT)
-CONFUSION_COLUMNS = [
-    Column("tp", "Flagged and really positive."),
-    Column("fp", "Flagged but really negative: a false alarm."),
-    Column("fn", "Not flagged but really positive: a miss."),
-    Column("tn", "Not flagged and really negative."),
-]
+_ALWAYS_SHOWN = ("model", "cohort_order", "threshold")
 _LACKING = {"flags": "the model has no threshold", "score": "the model gives no score"}
 
 
 def _metrics(run: Evidence, name: str) -> Values:
     model, counts = run.config.models[name], run.counted.counts[name]
     c, position = counts.cells, np.arange(len(counts))
-    metrics = {
-        x.name: x.formula(counts) if model.can_have(x.name) else None for x in CATALOGUE.values()
-    }
+    able = {name: entry for name, entry in CATALOGUE.items() if model.can_have(name)}
+    metrics = dict.fromkeys(CATALOGUE) | {name: x.formula(counts) for name, x in able.items()}
+    ap_bound = auc.precision_bound(c, ranking_of(counts)) if model.score else None
     (flagged, unflagged), (least, most) = coverage.coverage_by_flag(c), coverage.recall_range(c)
     of_flags = {cell: c.total(cell).weight for cell in CONFUSION} | {
         "impact_ratio": impact_ratio(run.config, run.counted.cohorts, c),
@@ -67,9 +50,7 @@ def _metrics(run: Evidence, name: str) -> Values:
         **metrics,
         **(of_flags if model.flags else dict.fromkeys(of_flags)),
         "auc_error_bound": auc_of(counts).bound if model.score else None,
-        "average_precision_error_bound": auc.precision_bound(c, ranking_of(counts))
-        if model.score
-        else None,
+        "average_precision_error_bound": ap_bound,
         "label_coverage": coverage.coverage(c).value,
         "provisional": provisional(run.config, c),
         **_benefit(model, c),
@@ -84,9 +65,8 @@ def favourable(config: Config, selection_rate: Array) -> Array:
 
 def impact_ratio(config: Config, cohorts: Cohorts, c: Cells) -> Array:
     rate = favourable(config, CATALOGUE["selection_rate_scored"].rate(c).value)
-    return ratio(
-        rate, cohorts.by_level([np.fmax.reduce(rate[at]) for at in cohorts.positions.values()])
-    )
+    highest = [np.fmax.reduce(rate[members]) for members in cohorts.positions.values()]
+    return ratio(rate, cohorts.by_level(highest))
 
 
 def _benefit(model: Model, c: Cells) -> dict[str, Any]:
@@ -124,15 +104,15 @@ COHORT_METRICS = Table(
         MODEL,
         COHORT,
         Column("cohort_order", "Sorts levels as configured, and bands in their order.", COUNT),
-        THRESHOLD,
-        N,
+        columns.THRESHOLD,
+        columns.N,
         Column("n_excluded", "Rows of the cohort that were not evaluated, for any reason.", COUNT),
-        N_POSITIVE,
+        columns.N_POSITIVE,
         Column("n_scored", "Rows with a score, labelled or not.", COUNT),
-        *CONFUSION_COLUMNS,
+        *columns.CONFUSION_COLUMNS,
         *map(Column.of_metric, CATALOGUE),
         Column("auc_error_bound", "The most that binning can have moved the AUC."),
-        Column("average_precision_error_bound", "The same for average precision."),
+        Column("average_precision_error_bound", "The same bound for average_precision."),
         Column("label_coverage", "The share of scored rows that have a label."),
         Column("impact_ratio", "The rate of the favourable outcome over the level's highest."),
         Column("label_coverage_flagged", "The share of flagged rows that have a label."),
@@ -153,21 +133,18 @@ def _shareable(run: Evidence) -> Iterator[Values]:
     assert run.mask is not None
     hidden = run.mask.hidden
     shown = pa.array(np.arange(len(hidden)), mask=hidden)
-    for exact, model in zip(
-        run.tables[COHORT_METRICS.name].compact, run.config.models, strict=True
-    ):
-        columns = dict(zip(exact.column_names, exact.columns, strict=True))
-        if hidden.any():
-            if run.config.models[model].flags:
-                # The level's highest rate may be a hidden cohort's, which any ratio would reveal.
-                visible = run.counted.counts[model].cells.take_or_empty(
-                    shown.fill_null(-1).to_numpy()
-                )
-                ratios = impact_ratio(run.config, run.counted.cohorts, visible)
-                columns["impact_ratio"] = pa.array(ratios, from_pandas=True)
-            always = ("model", "cohort", "cohort_order", "threshold")
-            columns |= {name: x.take(shown) for name, x in columns.items() if name not in always}
-        yield columns | {"hidden": hidden, "adjustment_hidden": run.mask.adjustment_hidden[model]}
+    for exact in run.tables[COHORT_METRICS.name].compact:
+        model, values = exact["model"][0].as_py(), {}
+        for column in COHORT_METRICS.columns:
+            masked = hidden.any() and column.name not in _ALWAYS_SHOWN
+            arrays = [exact[field.name] for field in column.fields]
+            values[column.name] = [x.take(shown) for x in arrays] if masked else arrays
+        if run.config.models[model].flags:
+            # The level's highest rate may be a hidden cohort's, which any ratio to it would reveal.
+            cells = run.counted.counts[model].cells.take_or_empty(shown.fill_null(-1).to_numpy())
+            values["impact_ratio"] = [impact_ratio(run.config, run.counted.cohorts, cells)]
+        flags = {"hidden": hidden, "adjustment_hidden": run.mask.adjustment_hidden[model]}
+        yield {**values, **flags, "cohort": exact["cohort"]}
 
 
 SHAREABLE_METRICS = Table(
@@ -176,9 +153,7 @@ SHAREABLE_METRICS = Table(
     "model, cohort",
     [
         *COHORT_METRICS.columns,
-        Column(
-            "hidden", "Whether the cohort's figures are withheld, for its sake or another's.", FLAG
-        ),
+        Column("hidden", "Whether its figures are withheld, for its own sake or another's.", FLAG),
         Column("adjustment_hidden", "Whether reports withhold its adjusted comparisons.", FLAG),
     ],
     _shareable,

@@ -2,20 +2,21 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from evallib.stats.catalogue import CATALOGUE
 from evallib.stats.paired import delong_gap, mcnemar_gap
 from evallib.tables import verdicts
-from evallib.tables.declaration import COHORT, MODEL, TEXT, Column, Need, Table, Values
+from evallib.tables.columns import COHORT, MODEL, TEXT, Column, N
+from evallib.tables.declaration import Need, Table, Values
 from evallib.tables.evidence import Evidence
-from evallib.tables.metrics import N
 
 
 def _model_comparisons(run: Evidence) -> Iterator[Values]:
     for (baseline, candidate), paired in run.pairs.items():
         sides = paired.baseline, paired.candidate
-        unsettled = verdicts.provisional(run.config, sides[0]) | verdicts.provisional(
-            run.config, sides[1]
-        )
+        unsettled = np.any([verdicts.provisional(run.config, side) for side in sides], axis=0)
+        whose = {"model": candidate, "baseline": baseline, "candidate": candidate, "n": sides[1].n}
         disjoint = [(paired.candidate.n_scored == 0, "the two models scored no row in common")]
         for metric in run.config.paired_metrics(baseline, candidate):
             if CATALOGUE[metric].paired_test == "delong":
@@ -23,16 +24,9 @@ def _model_comparisons(run: Evidence) -> Iterator[Values]:
             else:
                 before, after, moved = map(CATALOGUE[metric].judged.rate, (*sides, paired.moved))
                 gap, gained, lost = mcnemar_gap(before, after, moved), moved.hits, moved.misses
-            yield {
-                **{"model": candidate, "baseline": baseline, "candidate": candidate},
-                **{
-                    "n": sides[1].n,
-                    "baseline_value": gap.reference,
-                    "gained": gained,
-                    "lost": lost,
-                },
-                **verdicts.judged(run, metric, gap, unsettled, "the baseline", disjoint),
-            }
+            found = verdicts.judged(run, metric, gap, unsettled, "the baseline", disjoint)
+            figures = {"baseline_value": gap.reference, "gained": gained, "lost": lost}
+            yield {**whose, **found, **figures}
 
 
 MODEL_COMPARISONS = Table(

@@ -101,15 +101,11 @@ class References:
                 parts.append(found.counts.cells)
         if not parts:
             return None
-        cohort, stratum, own = (
-            np.concatenate(positions),
-            np.concatenate(numbers),
-            Cells.concat(parts),
-        )
+        cohort, stratum = np.concatenate(positions), np.concatenate(numbers)
+        own = Cells.concat(parts)
         among_siblings = cohorts.sibling_groups[cohort] * _STRATUM_STRIDE + stratum
         group = np.unique(among_siblings, return_inverse=True)[1]
         rest = own.sum_by(group).take(group).without(own)
         sibling = find(*(x * _STRATUM_STRIDE + stratum for x in (cohort, self.others[cohort])))
-        return Strata(
-            cohort, own, rest.where(self.sibling[cohort] == REST, own.take_or_empty(sibling))
-        )
+        reference = rest.where(self.sibling[cohort] == REST, own.take_or_empty(sibling))
+        return Strata(cohort, own, reference)

@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from evallib import __version__
 from evallib.stats.audit import REASONS
-from evallib.tables.declaration import COUNT, DATE, TEXT, Column, Need, Table, Values
+from evallib.tables.columns import COUNT, DATE, TEXT, Column
+from evallib.tables.declaration import Need, Table, Values
 from evallib.tables.evidence import Evidence
 from evallib.tables.gates import check_gates
 

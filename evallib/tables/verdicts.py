@@ -14,7 +14,8 @@ from evallib.stats.catalogue import CATALOGUE, COMPARABLE
 from evallib.stats.counts import Cells
 from evallib.stats.gaps import FEWEST_FOR_AUC, Gap
 from evallib.stats.verdicts import INCONCLUSIVE, UNDEFINED, VERDICTS
-from evallib.tables.declaration import TEXT, Column, Values, choose
+from evallib.tables.columns import TEXT, Column, choose
+from evallib.tables.declaration import Values
 from evallib.tables.evidence import Evidence
 
 METRIC = Column("metric", "The metric that is compared.", TEXT)
@@ -25,7 +26,7 @@ VERDICT_COLUMNS = [
     Column("p_value", "The two-sided p-value of the difference."),
     Column("q_value", "The p-value after Benjamini-Hochberg, within model, metric and level."),
     Column("margin", "The difference that is too small to matter."),
-    Column("excess", "The errors (or flags) beyond what the other side's rate would give."),
+    Column("excess", "Errors (or flags) beyond the other side's rate; negative if fewer."),
     Column("verdict", f"One of {', '.join(VERDICTS)}.", TEXT),
     Column("reason", "Why the verdict is inconclusive or undefined.", TEXT),
 ]

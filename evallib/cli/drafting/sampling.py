@@ -38,10 +38,8 @@ def _is_record(kind: pa.DataType) -> bool:
 
 def _from_files(config: Config) -> pa.Table:
     filesystem, every = list_files(config.input.path or "", "input.path")
-    file_set, calendar = (
-        FileSet(filesystem, config.input, "input", config.tuning),
-        Calendar(config.input),
-    )
+    file_set = FileSet(filesystem, config.input, "input", config.tuning)
+    calendar = Calendar(config.input)
     scan = FileScan(file_set, format_of(file_set, every), every, [], calendar)
     opened = scan.open_some(_FILES)
     files, fields = [x.file for x in opened], [field for x in opened for field in x.fields]
@@ -80,10 +78,8 @@ def _from_table(config: Config) -> pa.Table:
     frame, _ = open_table(spark, source, "input.table" if source.table else "input.path")
     columns = []
     for field in frame.schema:
-        column, vector = (
-            F.col(backquoted(field.name)),
-            isinstance(field.dataType, T.UserDefinedType),
-        )
+        column = F.col(backquoted(field.name))
+        vector = isinstance(field.dataType, T.UserDefinedType)
         if not isinstance(field.dataType, T.MapType):
             columns.append((F.unwrap_udt(column) if vector else column).alias(field.name))
     return collect(frame.select(columns), config.tuning.sample_rows)

@@ -14,17 +14,12 @@ from evallib.inputs.columns import folded
 from evallib.inputs.decimals import OPEN
 from evallib.inputs.files import File, Split
 
-_READERS = {
-    "parquet": ("parquet", "ParquetFile"),
-    "orc": ("orc", "OrcFile"),
-    "csv": ("delimited", "DelimitedFile"),
-    "json": ("json_lines", "JsonFile"),
-}
-_SUFFIXES = {
-    "parquet": "parquet|parq|pq",
-    "orc": "orc",
-    "csv": "csv|tsv|tab|psv",
-    "json": "json|jsonl|ndjson",
+# For each format: the endings of its files' names, and its reader's module and class.
+_FORMATS = {
+    "parquet": ("parquet|parq|pq", "parquet", "ParquetFile"),
+    "orc": ("orc", "orc", "OrcFile"),
+    "csv": ("csv|tsv|tab|psv", "delimited", "DelimitedFile"),
+    "json": ("json|jsonl|ndjson", "json_lines", "JsonFile"),
 }
 COMPRESSIONS = {"gz": "gzip", "bz2": "bz2", "zst": "zstd"}
 _FOREIGN = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"Obj\x01", b"ARROW1", b"\xfd7zXZ", b"SQLite")
@@ -83,13 +78,12 @@ class DataFile:
 
 
 def open_file(kind: str, file_set: FileSet, file: File) -> DataFile:
-    module, name = _READERS[kind]
-    opened: DataFile = getattr(import_module(f"{__name__}.{module}"), name)(file_set, file)
-    return opened
+    _, module, name = _FORMATS[kind]
+    return getattr(import_module(f"{__name__}.{module}"), name)(file_set, file)
 
 
 def format_by_name(path: str) -> str | None:
-    for kind, suffixes in _SUFFIXES.items():
+    for kind, (suffixes, _, _) in _FORMATS.items():
         if re.search(rf"\.({suffixes})(\.({'|'.join(COMPRESSIONS)}))?/?$", path.lower()):
             return kind
     return None

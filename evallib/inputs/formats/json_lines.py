@@ -96,8 +96,7 @@ def _table(records: list[Record], names: list[str]) -> pa.Table:
                 raise TypeError
             column = pa.array(cells)
         except (pa.ArrowException, OverflowError, TypeError):
-            column = pa.array(
-                [x if x is None or isinstance(x, str) else json.dumps(x) for x in cells]
-            )
+            texts = [x if x is None or isinstance(x, str) else json.dumps(x) for x in cells]
+            column = pa.array(texts)
         table = table.append_column(name, column)
     return table
