@@ -10,18 +10,23 @@ CORE_TESTS = tests/counting tests/tables tests/inputs tests/cluster/test_to_spar
 SHELL := bash
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
-.PHONY: install demo test test-slow test-spark35 test-superset lint
+.PHONY: install demo test test-slow test-spark35 test-superset lint docs
 .PHONY: dist superset bench bench-wide simulate
 
 install: $(VENV)/installed
 
-$(VENV)/installed: pyproject.toml conf/constraints.txt conf/launchers/spark-submit
+# evallib and PySpark, which is all that the demo needs.
+$(VENV)/runnable: pyproject.toml conf/constraints.txt conf/launchers/spark-submit
 	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/python -m pip install --quiet --constraint conf/constraints.txt --editable '.[dev]'
+	$(VENV)/bin/python -m pip install --quiet --constraint conf/constraints.txt --editable '.[spark]'
 	install conf/launchers/spark-submit $(VENV)/bin/spark-submit
 	touch $@
 
-demo: install
+$(VENV)/installed: $(VENV)/runnable
+	$(VENV)/bin/python -m pip install --quiet --constraint conf/constraints.txt --editable '.[dev]'
+	touch $@
+
+demo: $(VENV)/runnable
 	python -m evallib.cli.demo lake/predictions
 	evallib run conf/demo.yaml --date 2026-02-01..2026-04-26 --every 28
 
@@ -54,6 +59,10 @@ lint: install
 	ruff check .
 	ruff format --check .
 	mypy
+	lint-imports --no-logo
+
+docs: install
+	python docs/make_tables.py > docs/tables.md
 
 # A wheel, and an archive for `spark-submit --archives`: evallib and its dependencies, no PySpark.
 dist:
@@ -67,7 +76,7 @@ dist:
 	chmod +x dist/environment/python
 	tar -czf dist/evallib.tar.gz -C dist/environment python packages
 
-superset: install
+superset: $(VENV)/runnable
 	python conf/superset/pack.py '$(OUTPUT)' lake/superset
 
 bench: install
