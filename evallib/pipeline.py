@@ -129,7 +129,7 @@ def derive(run: Run, steps: set[Need | Table]) -> None:
     known = run.evidence
     for name, table in TABLES.items():
         if table in steps and table.applies(known):
-            # Put back in turn, so that their order does not depend on which was asked for first.
+            # Put back one by one, so their order does not depend on which was asked for first.
             derived = name in known.tables
             known.tables[name] = known.tables.pop(name) if derived else known.derive(table)
 

@@ -1,4 +1,4 @@
-"""What CSV and JSON Lines split: bytes to text, and a large file cut into splits at line ends."""
+"""What CSV and JSON Lines share: bytes to text, and a large file cut into splits at line ends."""
 
 import codecs
 import re
