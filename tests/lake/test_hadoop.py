@@ -14,14 +14,18 @@ from evallib.lake.folder import Folder
 from tests.lake.support import DAYS, QUICK_JAVA, finish, scheduled, start
 
 
-def assert_published_on_hdfs(folder):
-    os.chdir(folder)
-    # The cluster's classes must share a class loader with Hadoop's own, so Spark only fetches them.
+def with_minicluster():
+    """Its classes must share a class loader with Hadoop's, so only a second start can use them."""
     package = package_for("s3a").replace("hadoop-aws", "hadoop-client-minicluster")
     cache = Path.home() / ".cache" / "evallib"
     jar = cache / "jars" / f"{'-'.join(package.replace(':', '_', 1).split(':'))}.jar"
     settings = {"spark.jars.packages": package, "spark.jars.ivy": str(cache)}
-    spark = get_session(lambda: settings | {"spark.driver.extraClassPath": str(jar)})
+    return get_session(lambda: settings | {"spark.driver.extraClassPath": str(jar)})
+
+
+def assert_published_on_hdfs(folder):
+    os.chdir(folder)
+    spark = with_minicluster()
     hadoop = spark._jvm.org.apache.hadoop
     options = hadoop.conf.Configuration()
     options.set("hdfs.minidfs.basedir", str(folder / "hdfs"))
@@ -55,4 +59,5 @@ def assert_published_on_hdfs(folder):
 
 @pytest.mark.slow
 def test_a_rerun_on_hdfs_replaces_its_date(tmp_path):
+    assert finish(start(with_minicluster, environment=QUICK_JAVA)) == 0
     assert finish(start(assert_published_on_hdfs, tmp_path, environment=QUICK_JAVA)) == 0
