@@ -1,6 +1,8 @@
 """From YAML text and `--set` overrides to a checked config."""
 
 from collections.abc import Sequence
+from itertools import chain
+from math import inf
 from typing import Any, ClassVar
 
 import yaml
@@ -8,6 +10,8 @@ from pydantic import ValidationError
 
 from evallib.config.root import Config
 from evallib.errors import ConfigError
+
+_MOST_DEPTH, _MOST_VALUES = 20, 100_000
 
 
 class _TextLoader(yaml.SafeLoader):
@@ -17,6 +21,30 @@ class _TextLoader(yaml.SafeLoader):
         first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
+
+    def __init__(self, text: bytes | str) -> None:
+        super().__init__(text)
+        self._depth = 0
+        self._sizes: dict[int, float] = {}
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        """Refuse what would overflow the stack, or fill the memory through its aliases."""
+        mark, self._depth = self.peek_event().start_mark, self._depth + 1
+        node = super().compose_node(parent, index) if self._depth <= _MOST_DEPTH else None
+        self._depth -= 1
+        if node and id(node) not in self._sizes:
+            inner = node.value if isinstance(node, yaml.CollectionNode) else ()
+            inner = chain(*inner) if isinstance(node, yaml.MappingNode) else inner
+            # A node without an end is still being read, so it is an alias of what holds it.
+            self._sizes[id(node)] = (
+                1 + sum(self._sizes[id(x)] for x in inner) if node.end_mark else inf
+            )
+        if not node or self._sizes[id(node)] > _MOST_VALUES:
+            raise ConfigError(
+                f"line {mark.line + 1}: settings may nest {_MOST_DEPTH} deep, and hold "
+                f"{_MOST_VALUES:,} values in all. Check the brackets and aliases."
+            )
+        return node
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         keys = [key.value for key, _ in node.value]
@@ -48,6 +76,8 @@ def check_config(settings: dict[str, Any], origin: str) -> Config:
 def _parse(text: bytes | str, origin: str) -> Any:
     try:
         return yaml.load(text, _TextLoader)
+    except ConfigError as error:
+        raise ConfigError(f"{origin}, {error}") from None
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise ConfigError(

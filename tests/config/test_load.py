@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from evallib import ConfigError
+from evallib.config.load import parse_config
 from evallib.inputs.config_file import load_config
 
 BASE = """\
@@ -97,3 +98,21 @@ def test_a_missing_file_is_named():
 )
 def test_the_example_configs_are_valid(path):
     assert load_config(str(path)).output
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "cohorts: " + "[" * 5000 + "]" * 5000,
+        "cohorts: &a [*a]",
+        "a0: &a0 {k: v}\n"
+        + "".join(f"a{x + 1}: &a{x + 1} {{<<: [*a{x}, *a{x}]}}\n" for x in range(60)),
+        "a0: &a0 [v]\n"
+        + "".join(f"a{x + 1}: &a{x + 1} [*a{x}]\n" for x in range(2000))
+        + "name: *a2000",
+    ],
+    ids=["deep", "circular", "doubling", "deep by aliases"],
+)
+def test_yaml_that_would_never_end_is_refused(text):
+    with pytest.raises(ConfigError, match=r"^a\.yaml, line \d+: settings may nest 20 deep"):
+        parse_config(text.encode(), "a.yaml")
