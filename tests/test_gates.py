@@ -55,3 +55,16 @@ def test_a_recall_flattered_by_late_labels_does_not_pass(evaluate):
     frame["y"] = frame["y"].mask((frame["s"] < 0.4) & (np.arange(5000) % 4 > 0))
     gates = [{"metric": "recall", "min": 0.85}, {"metric": "selection_rate_scored", "max": 0.9}]
     assert [g.status for g in evaluate(frame, gates=gates).gates] == ["not_evaluated", "passed"]
+
+
+@pytest.mark.parametrize("weight", [0.1, 0.7, 1 / 3])
+def test_a_value_on_its_limit_passes_under_weights(evaluate, weight):
+    rows = predictions(100).assign(y=[1] * 30 + [0] * 70, w=weight)
+    rules = {"r90": {"recall": 0.9}, "r70": {"recall": 0.7}, "f10": {"fpr": 0.1}}
+    gates = [
+        {"model": "r90", "metric": "recall", "min": 0.9, "max": 0.9},
+        {"model": "r70", "metric": "recall", "min": 0.7, "max": 0.7},
+        {"model": "f10", "metric": "fpr", "max": 0.1},
+    ]
+    models = {name: {"score": "s", "threshold": rule} for name, rule in rules.items()}
+    assert evaluate(rows, models=models, weight="w", gates=gates).passed

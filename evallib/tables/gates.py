@@ -18,6 +18,8 @@ from evallib.tables.pairs import MODEL_COMPARISONS
 
 NAMED = 5
 """How many of the cohorts that breach a gate are named."""
+_ROUNDING = 1e-10
+"""Sums of weights are not exact, and a value on a limit must pass."""
 _AGAINST = {
     "reference": COHORT_COMPARISONS,
     "baseline": MODEL_COMPARISONS,
@@ -85,7 +87,7 @@ def by_value(gate: Gate, rows: pa.Table) -> tuple[pa.Table, int, str]:
     # Below overall, some of many small cohorts will always stray, so the whole interval must.
     ends = ("_lo", "_hi") if gate.level != "overall" and metric.interval else ("", "")
     low, high = (pc.field(metric.name + end) for end in ends)
-    beyond = pc.scalar(False) if gate.min is None else high < gate.min
-    beyond = beyond if gate.max is None else beyond | (low > gate.max)
+    beyond = pc.scalar(False) if gate.min is None else high < gate.min - _ROUNDING
+    beyond = beyond if gate.max is None else beyond | (low > gate.max + _ROUNDING)
     order = "descending" if gate.min is None else "ascending"
     return known.filter(beyond).sort_by([(metric.name, order)]), len(known), why
