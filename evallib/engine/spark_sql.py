@@ -1,8 +1,32 @@
 """Small things that both reading and writing need of Spark SQL."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import pyarrow as pa
 
 from evallib.engine.session import DataFrame, SparkSession, is_remote
+
+SUBSTITUTION = "spark.sql.variable.substitute"
+
+
+@contextmanager
+def verbatim(spark: SparkSession, text: str) -> Iterator[None]:
+    """Keep Spark from taking a `${...}` in some text for a variable, as it does even in quotes."""
+    if "${" not in text:
+        yield
+        return
+    before = spark.conf.get(SUBSTITUTION) or "true"
+    spark.conf.set(SUBSTITUTION, "false")
+    try:
+        yield
+    finally:
+        spark.conf.set(SUBSTITUTION, before)
+
+
+def run_sql(spark: SparkSession, statement: str) -> None:
+    with verbatim(spark, statement):
+        spark.sql(statement)
 
 
 def provider_of(spark: SparkSession, name: str) -> str | None:

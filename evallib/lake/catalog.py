@@ -8,7 +8,7 @@ from pyspark.sql import SparkSession
 
 from evallib.config import Tuning
 from evallib.engine.progress import log
-from evallib.engine.spark_sql import cause, described, provider_of
+from evallib.engine.spark_sql import cause, described, provider_of, run_sql
 from evallib.errors import ConfigError, EvallibError
 from evallib.lake.dialects import SPARK
 from evallib.lake.folder import Folder
@@ -44,7 +44,7 @@ class CatalogLake(SparkLake):
     def write_lock(self) -> Iterator[None]:
         try:
             if not self.spark.catalog.databaseExists(self.location):
-                self.spark.sql(f"CREATE NAMESPACE IF NOT EXISTS {self.location}")
+                run_sql(self.spark, f"CREATE NAMESPACE IF NOT EXISTS {self.location}")
         except SPARK_ERRORS as error:
             raise EvallibError(
                 f"output.database: cannot create {self.location} ({cause(error)})."
@@ -94,6 +94,6 @@ class CatalogLake(SparkLake):
                 name = self.name(view.name)
                 held = self.spark.table(name).columns if super()._exists(view.name) else None
                 if held != view.columns:
-                    self.spark.sql(view.statement(views.prefix))
+                    run_sql(self.spark, view.statement(views.prefix))
         except SPARK_ERRORS as error:
             log.warning("The catalog of %s takes no views (%s).", self.location, cause(error))

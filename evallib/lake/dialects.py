@@ -5,10 +5,12 @@ appear. Its `preamble` is what a session must be told before that means anything
 """
 
 import hashlib
+import os
 import re
 
-from evallib.engine.spark_sql import backquoted
+from evallib.engine.spark_sql import SUBSTITUTION, backquoted
 from evallib.engine.storage import absolute
+from evallib.errors import ConfigError
 from evallib.lake.base import Lake
 
 
@@ -22,7 +24,16 @@ class DuckDb:
     def json_member(self, column: str, key: str) -> str:
         return f"json_extract_string({column}, '$.{key}')"
 
+    def can_list(self, lake: Lake) -> bool:
+        """DuckDB takes a backslash in a folder's name for a separator."""
+        return os.sep == "\\" or "\\" not in lake.folder.address()
+
     def source(self, lake: Lake, table: str) -> str:
+        if not self.can_list(lake):
+            raise ConfigError(
+                f"DuckDB cannot list {lake.location}, because of its backslash. Rename the "
+                "folder, or query it with `evallib sql` or Spark."
+            )
         folder = re.sub("^s3a:", "s3:", lake.folder.address(table))
         if lake.format != "parquet":
             return f"{lake.format}_scan({self.text(folder)})"
@@ -39,6 +50,9 @@ class DuckDb:
 
     def preamble(self, lake: Lake) -> list[str]:
         return []
+
+    def script(self, statements: list[str]) -> list[str]:
+        return statements
 
 
 class SparkSql:
@@ -71,6 +85,12 @@ class SparkSql:
             f"{key}.warehouse": lake.folder.address(),
         }
         return [f"SET {self.name(key)} = {self.name(value)}" for key, value in settings.items()]
+
+    def script(self, statements: list[str]) -> list[str]:
+        """As `verbatim` does. A view remembers the setting that it was created under."""
+        if not any("${" in statement for statement in statements):
+            return statements
+        return [f"SET {SUBSTITUTION} = false", *statements, f"RESET {SUBSTITUTION}"]
 
 
 def _catalog_name(location: str) -> str:

@@ -67,7 +67,7 @@ def _tables_behind(names: list[str]) -> set[str]:
 
 def _create_views(connection: duckdb.DuckDBPyConnection, lake: Lake, query: str) -> None:
     def source(table: str) -> str:
-        if lake.format == "parquet" and lake.folder.is_local:
+        if lake.format == "parquet" and lake.folder.is_local and DUCKDB.can_list(lake):
             return DUCKDB.source(lake, table)
         # Through Arrow, as DuckDB's own readers for these are extensions to download.
         connection.register(f"stored_{table}", lake.scan(table))

@@ -16,7 +16,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_type
 
 from evallib.config import Tuning
-from evallib.engine.spark_sql import cause
+from evallib.engine.spark_sql import cause, run_sql
 from evallib.errors import ConfigError, EvallibError
 from evallib.lake.base import Names, WritableLake
 from evallib.lake.dialects import SPARK
@@ -40,10 +40,15 @@ class SparkLake(WritableLake):
     def __init__(self, spark: SparkSession, folder: Folder, format: str, tuning: Tuning) -> None:
         super().__init__(folder)
         self.spark, self.format, self.tuning = spark, format, tuning
+        if format == "delta" and "${" in folder.address():
+            raise ConfigError(
+                f"output.path: Spark would take the ${{...}} in {self.location} for a variable. "
+                "Write its value in its place."
+            )
         self._forget()
         self._require_jars()
         for statement in SPARK.preamble(self):
-            spark.sql(statement)
+            run_sql(spark, statement)
 
     def name(self, table: str) -> str:
         return SPARK.source(self, table)
@@ -95,7 +100,9 @@ class SparkLake(WritableLake):
             if name in tables:
                 self._replace(name, day, tables[name])
             elif not self._on(name, day).isEmpty():
-                self.spark.sql(f"DELETE FROM {self.name(name)} WHERE as_of_date = DATE '{day}'")
+                run_sql(
+                    self.spark, f"DELETE FROM {self.name(name)} WHERE as_of_date = DATE '{day}'"
+                )
         if not self.folder.reachable:  # so there was no lock
             self._forget()
             if not self.complete_run(day):
@@ -157,10 +164,11 @@ class SparkLake(WritableLake):
         # A date is one partition, which Iceberg would otherwise shuffle to a single task.
         properties = "'write.distribution-mode' = 'none'" if self.format == "iceberg" else ""
         properties = _MAPPING if self._needs_mapping(fields) else properties
-        self.spark.sql(
+        run_sql(
+            self.spark,
             f"CREATE TABLE IF NOT EXISTS {self.name(table)} ({_declared(fields)}) USING "
             f"{self.format} PARTITIONED BY (as_of_date) COMMENT {SPARK.text(TABLES[table].summary)}"
-            + (f" TBLPROPERTIES ({properties})" if properties else "")
+            + (f" TBLPROPERTIES ({properties})" if properties else ""),
         )
         self._present[table] = True
 
@@ -169,8 +177,8 @@ class SparkLake(WritableLake):
         held = self.spark.table(name).columns
         if new := [field for field in fields if field.name not in held]:
             if self._needs_mapping(new):
-                self.spark.sql(f"ALTER TABLE {name} SET TBLPROPERTIES ({_MAPPING})")
-            self.spark.sql(f"ALTER TABLE {name} ADD COLUMNS ({_declared(new)})")
+                run_sql(self.spark, f"ALTER TABLE {name} SET TBLPROPERTIES ({_MAPPING})")
+            run_sql(self.spark, f"ALTER TABLE {name} ADD COLUMNS ({_declared(new)})")
 
     def _needs_mapping(self, fields: Iterable[pa.Field]) -> bool:
         return self.format == "delta" and any(_NEEDS_MAPPING & set(f.name) for f in fields)

@@ -111,4 +111,4 @@ def script(lake: Lake, dialect: Dialect) -> list[str]:
     """The statements that give a session the views, and the tables by name."""
     views = Views(lake, dialect, lambda table: dialect.source(lake, table))
     names = [*views.names, *views.tables]
-    return dialect.preamble(lake) + [views.define(name).statement() for name in names]
+    return dialect.script(dialect.preamble(lake) + [views.define(x).statement() for x in names])

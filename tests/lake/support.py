@@ -27,7 +27,7 @@ from evallib.tables import TABLES
 from tests.support import predictions, write_config, write_parquet
 
 DAYS = [date(2026, 3, 1) + timedelta(n) for n in range(4)]
-ODD = "年级 a.b\"c`d'e"
+ODD = "年级 a.b\"c`d'e${f}"
 """A dimension's name that needs quoting everywhere."""
 PATIENCE = 900
 JOINED = """

@@ -6,6 +6,7 @@ import shutil
 import duckdb
 import pytest
 
+from evallib.errors import ConfigError
 from evallib.lake import open_lake
 from evallib.lake.dialects import DUCKDB, SPARK
 from evallib.lake.views import script
@@ -66,21 +67,30 @@ def test_the_view_the_terminal_and_the_report_rank_findings_alike(evaluate, tmp_
 
 
 def test_a_new_run_appears_and_old_dates_get_all_for_a_new_dimension(spark, tmp_path):
-    # Each of these would be a glob, a quote or a partition to one of the engines.
-    output = tmp_path / "model=x" / "it's [1] {a} `b`*"
+    # Each of these would be a glob, a quote, a variable or a partition to one of the engines.
+    output = tmp_path / "model=x" / "it's [1] {a} `b`* ${c}"
     config = scheduled(tmp_path, output={"path": str(output)}, cohorts=["school"])
     publish(config, DAYS[0])
     publish(scheduled(tmp_path, output={"path": str(output)}, cohorts=[ODD]), DAYS[1])
     engines = {DUCKDB: in_duckdb(output), SPARK: in_spark(spark, output, "evolved")}
-    for dialect, engine in engines.items():
-        query = f"SELECT as_of_date, model, school, {dialect.name(ODD)} FROM metric_history"
-        assert set(engine(query)) == {
+    for engine in engines.values():
+        assert {(x[1], x[3], x[9], x[8]) for x in engine("SELECT * FROM metric_history")} == {
             *((DAYS[0], "m", school, "(all)") for school in ("(all)", "s0", "s1", "s2", "s3")),
             *((DAYS[1], "m", "(all)", sex) for sex in ("(all)", "F", "M")),
         }
     run_id = publish(config, DAYS[2], "cohorts=[sex]")
     for engine in engines.values():
         assert engine("SELECT DISTINCT run_id FROM latest_metrics") == [(run_id,)]
+
+
+def test_a_backslash_in_the_path(spark, tmp_path):
+    output = tmp_path / "a\\nb"
+    publish(scheduled(tmp_path, output={"path": str(output)}), DAYS[0])
+    query = "SELECT n FROM latest_metrics WHERE cohort_level = 'overall'"
+    assert ask(output, query) == [{"n": 400}]
+    assert in_spark(spark, output, "backslash")(query) == [(400,)]
+    with pytest.raises(ConfigError, match="because of its backslash"):
+        in_duckdb(output)
 
 
 @pytest.mark.parametrize("table", ["cohort_metrics", "cohort_comparisons", "runs"])
