@@ -42,6 +42,7 @@ def summary(run: Run) -> str:
     window = f", window {known.window}" if known.window else ""
     reasons = [f"{audit.excluded[x]:,} {x.replace('_', ' ')}" for x in REASONS if audit.excluded[x]]
     lines = [
+        *(line for alarm in known.alarms() for line in (alarm, "")),
         f"{known.config.name}, as of {known.layout.as_of_date}{window}",
         f"{audit.read:,} rows read, {audit.evaluated:,} evaluated, "
         f"{audit.read - audit.evaluated:,} excluded"
@@ -49,8 +50,8 @@ def summary(run: Run) -> str:
         + f"; {len(known.counted.cohorts):,} cohorts",
         f"Read with {source.reader}. Passes: {'; '.join(source.passes).lower()}.",
     ]
-    for rows in known.tables["cohort_metrics"].compact:
-        lines += ["", *_model(known, rows.slice(0, 1).to_pylist()[0])]
+    for row in known.overall:
+        lines += ["", *_model(known, row)]
     for name, title in _SECTIONS.items():
         if name in known.tables and known.tables[name].count:
             lines += ["", *_findings(known, title, known.tables[name])]

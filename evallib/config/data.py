@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from evallib.config.base import Name, Names, Number, Section, Share, Texts
 
-Format = Literal["parquet", "csv", "json", "orc", "delta", "iceberg"]
+Format = Literal["parquet", "csv", "json", "orc", "xlsx", "delta", "iceberg"]
 EPOCHS = {"epoch_seconds": "s", "epoch_millis": "ms"}
 
 
@@ -45,6 +45,8 @@ class Location(Section):
     format: Format | None = None
     encoding: Annotated[Name, AfterValidator(_known_encoding)] | None = None
     separator: Annotated[str, BeforeValidator(_one_character)] | None = None
+    escape: Literal["quote", "backslash"] | None = None
+    sheet: Name | None = None
     decimal: Literal[".", ","] | None = None
     footer_rows: Annotated[int, Field(ge=0, le=1000)] | None = None
 
@@ -56,6 +58,7 @@ class Location(Section):
 
 
 class Input(Location):
+    total_rows: Literal["error", "drop", "keep"] = "error"
     where: Name | None = None
     date_column: Name | None = None
     date_format: Annotated[Name, AfterValidator(_whole_date)] | None = None
@@ -70,6 +73,10 @@ class Input(Location):
     def order(self) -> str | None:
         """The column that says which of an entity's rows is the latest, where that matters."""
         return (self.order_by or self.date_column) if self.repeats in ("latest", "first") else None
+
+    @property
+    def doubts_totals(self) -> bool:
+        return self.total_rows == "drop" or (self.total_rows == "error" and self.footer_rows != 0)
 
     @classmethod
     def from_shorthand(cls, given: Any) -> Any:

@@ -23,6 +23,8 @@ class Tuning(Section):
     """How much of a columnar file, and of a text file, is read at a time."""
     text_head_bytes: PositiveInt = 256 << 10
     """The start of a text file, in which its encoding and its columns are looked for."""
+    record_bytes: PositiveInt = 4 << 20
+    """The longest row of a CSV file. Knowing it, a task can tell whether it is inside quotes."""
     chunk_rows: PositiveInt = 2_000_000
     chunk_bytes: PositiveInt = 256 << 20
     """How much a task decodes and sorts at a time."""

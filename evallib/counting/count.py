@@ -14,6 +14,7 @@ from evallib.counting.scanner import Scanner
 from evallib.counting.summaries import RankedRows, ScoreRanges, Summariser
 from evallib.engine.shuffle import Output, Outputs, require_unchanged
 from evallib.errors import InputError
+from evallib.inputs.rows import MOST_WEIGHT
 from evallib.stats.arrays import find
 from evallib.stats.audit import RowAudit
 from evallib.stats.cohorts import Cohorts, listing_order
@@ -83,6 +84,11 @@ def count_cohorts(
         own = [levels[model, level] for level in config.levels]
         order = find(np.concatenate([part.keys.ids() for part in own]), cohorts.ids)
         ordered = Counts.concat([part.counts for part in own]).take(order)
+        if ordered.cells.n_scored[0] > MOST_WEIGHT:
+            raise InputError(
+                f"weight: the counts add up to over {MOST_WEIGHT:.0e} rows. Check weight.column, "
+                "or use `kind: sampling` for weights that are not counts of rows."
+            )
         counts[model] = replace(ordered, ranking=rankings.get(model))
     return Counted(scanner.audit, thresholds, cohorts, counts, levels), found
 

@@ -54,8 +54,6 @@ class Scanner:
         return Outputs.of(reduce_blocks(plan, blocks, self.config.tuning))
 
     def _on_spark(self, plan: Pass) -> Outputs:
-        from evallib.inputs.frames import explaining_sql
-
         read, decoder, tuning = self.source.read, Decoder(self.config), self.config.tuning
         buckets, reducers = self._shuffle_size()
 
@@ -65,7 +63,7 @@ class Scanner:
         def reducer(blocks: Iterator[Block]) -> Iterator[Output]:
             return reduce_blocks(plan, blocks, tuning)
 
-        with watching(self.spark, plan.purpose), explaining_sql(self.config):
+        with watching(self.spark, plan.purpose), self.source.explained():
             partitions = self.source.partitions()
             return map_reduce(partitions, mapper, reducer, reducers, tuning.collect_bytes)
 

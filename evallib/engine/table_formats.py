@@ -1,22 +1,25 @@
-"""Recognising a Delta or Iceberg table by its files."""
+"""Recognising a Delta, Iceberg or Hudi table by its files."""
 
 import posixpath
 import re
+from collections.abc import Callable, Iterable, Iterator
 
 from pyarrow import fs
 
 from evallib.config import Location
-from evallib.engine.storage import Unreachable, locate
+from evallib.engine.storage import Unreachable, absolute, locate
 from evallib.errors import InputError
 
 METADATA_FILE = ".metadata.json"
+MARKS = {"delta": "_delta_log", "hudi": ".hoodie", "iceberg": f"metadata/*{METADATA_FILE}"}
+"""What lies at the root of each kind of table."""
 
 
-def table_format(location: Location) -> str | None:
+def table_format(location: Location, finds: Callable[[str], bool] | None = None) -> str | None:
     """`delta`, `iceberg` or `catalog`; None for plain files.
 
-    The files of a Delta or Iceberg table include rows that were deleted or never committed, so a
-    path that would read them as plain files is an error.
+    A table's files include rows that were deleted or never committed, so a path that would read
+    them as plain files is an error. `finds` looks for a path or glob in pyarrow's place.
     """
     if location.table:
         return "catalog"
@@ -24,16 +27,20 @@ def table_format(location: Location) -> str | None:
         return location.format
     if location.path.endswith(METADATA_FILE):
         return "iceberg"
+
+    def format_at(folder: str) -> str | None:
+        if finds is None:
+            return stored_format(*locate(folder))
+        return next((kind for kind, mark in MARKS.items() if finds(f"{folder}/{mark}")), None)
+
+    root = location.path.rstrip("/") if finds else absolute(location.path)
     try:
-        filesystem, root = locate(location.path)
-        held, folder = _enclosing_table(filesystem, root)
+        tables = ((kind, x) for x in _possible_roots(root) if (kind := format_at(x)))
+        held, folder = next(tables, (None, root))
     except (Unreachable, OSError):
         return None  # whatever reads the path reports it, if it cannot either
-    if held and folder != root:
-        raise InputError(
-            f"{location.path} is inside the {held.title()} table {folder}, whose files may hold "
-            "deleted rows. Give the table's own path, and choose rows with input.where."
-        )
+    if held and (folder != root or held == "hudi"):
+        raise _not_plain(location.path, held, folder)
     if held and location.format:
         raise InputError(
             f"{location.path} holds a table in {held.title()} format, and as {location.format} "
@@ -42,28 +49,41 @@ def table_format(location: Location) -> str | None:
     return held
 
 
-def _enclosing_table(filesystem: fs.FileSystem, path: str) -> tuple[str | None, str]:
-    """The format and root of the table that a path is in, if it is a file, glob or partition."""
-    inside = filesystem.get_file_info(path).type != fs.FileType.Directory
-    if inside and not any(mark in path for mark in ("*", "?", "[", "{", ".parquet")):
-        return None, path
+def _possible_roots(path: str) -> Iterator[str]:
+    """A path, and the folders above it for as long as it is a file, a glob or a partition."""
     while True:
-        if not inside and (held := stored_format(filesystem, path)):
-            return held, path
         parent, name = posixpath.split(path)
-        if not (inside or name == "data" or set(name) & set("=*?[{")) or not parent.strip("/"):
-            return None, path
-        path, inside = parent, False
+        yield path
+        if not (name == "data" or re.search(r"[=*?\[{]|\.parquet$", name)) or not parent.strip("/"):
+            return
+        path = parent
+
+
+def refuse_table_files(path: str, files: Iterable[str], listed: Iterable[str]) -> None:
+    """Refuse files that belong to a table further down, whose mark is among the `listed` paths."""
+    marks = {kind: re.escape(mark).replace(r"\*", "[^/]*") for kind, mark in MARKS.items()}
+    pattern = re.compile("/(?:" + "|".join(f"(?P<{x}>{y})" for x, y in marks.items()) + ")$")
+    tables = {x.string[: x.start()]: str(x.lastgroup) for x in map(pattern.search, listed) if x}
+    for file in files if tables else ():
+        for folder in (folder for folder in tables if file.startswith(f"{folder}/")):
+            raise _not_plain(path, tables[folder], folder)
+
+
+def _not_plain(path: str, kind: str, folder: str) -> InputError:
+    advice = "Give the table's own path, and choose rows with input.where."
+    if kind == "hudi":
+        advice = "Name it as a `table` of Spark's catalog, or evaluate a DataFrame of it."
+    return InputError(
+        f"{path} leads inside the {kind.title()} table {folder}, whose files may hold deleted "
+        f"rows. {advice}"
+    )
 
 
 def stored_format(filesystem: fs.FileSystem, folder: str) -> str | None:
-    """`delta` or `iceberg` if the folder is the root of such a table."""
-    log, metadata = filesystem.get_file_info([f"{folder}/_delta_log", f"{folder}/metadata"])
-    if log.type == fs.FileType.Directory:
-        return "delta"
-    if metadata.type == fs.FileType.Directory and iceberg_versions(filesystem, folder):
-        return "iceberg"
-    return None
+    """`delta`, `hudi` or `iceberg` if the folder is the root of such a table."""
+    found = filesystem.get_file_info([f"{folder}/{x.partition('/')[0]}" for x in MARKS.values()])
+    held = [kind for kind, x in zip(MARKS, found, strict=True) if x.type == fs.FileType.Directory]
+    return next((x for x in held if x != "iceberg" or iceberg_versions(filesystem, folder)), None)
 
 
 def iceberg_versions(filesystem: fs.FileSystem, folder: str) -> dict[int, list[str]]:

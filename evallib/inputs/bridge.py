@@ -40,6 +40,7 @@ def bridge(
     look = partial(sql_types.kinds_in, columns=columns, calendar=calendar)
     kinds = sql_types.widest(rows.survey("Finding the columns' types", look))
     found = {column: kinds.get(column.alias, pa.null()) for column in columns}
+    found = {c: x for c, x in found.items() if x != pa.null() or not c.doubtful}
     found = {column: pa.string() if kind == pa.null() else kind for column, kind in found.items()}
     # Spark would put a time without a zone in the session's zone, so it crosses as text.
     crossing = pa.schema((c.alias, pa.string() if x == WALL_CLOCK else x) for c, x in found.items())
@@ -113,11 +114,19 @@ def _is_plain(kind: pa.DataType) -> bool:
     return pa.types.is_signed_integer(kind) or pa.types.is_decimal128(kind) or kind in others
 
 
+def spark_finds(spark: SparkSession, path: str) -> bool:
+    """Whether anything is at a path or glob that pyarrow cannot reach."""
+    try:
+        return bool(spark.read.format("binaryFile").load(path).columns)
+    except (PySparkException, Py4JJavaError):
+        return False
+
+
 def spark_only_frame(spark: SparkSession, location: Location) -> DataFrame | None:
     """Let Spark read files that pyarrow cannot reach. None if Spark cannot reach them either."""
     assert location.path
     kind = location.format or format_by_name(location.path) or "parquet"
-    if kind == "csv":  # Spark's parser would misread in silence what ours refuses
+    if kind in ("csv", "xlsx"):  # Spark's parser would misread in silence what ours refuses
         return None
     before = spark.conf.get(_INFER_FOLDER_TYPES) or "true"
     spark.conf.set(_INFER_FOLDER_TYPES, "false")  # or the folder school=042 would be 42

@@ -1,6 +1,11 @@
 """From a column of any Arrow type to one that the decoder reads: numbers, text or booleans."""
 
+import re
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import reduce
+from typing import Any
+from uuid import UUID
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -8,9 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallib.errors import InputError
-from evallib.inputs.columns import InputColumn
+from evallib.inputs.columns import InputColumn, matching
 from evallib.inputs.values import is_text, value_type
 
+NOT_TEXT = "[\ufffd\x00-\x08]"
+"""What shows in bytes, once decoded as UTF-8, that they were no text."""
 _VECTOR_FIELDS = ["type", "size", "indices", "values"]
 """How Spark ML stores a vector. Type 0 is sparse, and type 1 dense."""
 
@@ -22,13 +29,16 @@ def tidied(table: pa.Table, columns: Iterable[InputColumn], zone: ZoneInfo) -> p
 
 
 def within(table: pa.Table, path: list[str]) -> pa.ChunkedArray:
-    """A column, or a field nested in it. A field that these rows lack, as in JSON, is null."""
-    cells = table[path[0]]
-    for name in path[1:]:
-        if not pa.types.is_struct(cells.type) or cells.type.get_field_index(name) < 0:
-            return pa.chunked_array([pa.nulls(len(cells))])
-        cells = pc.struct_field(cells, [cells.type.get_field_index(name)])
-    return cells
+    """A column, or a field nested in it."""
+    return reduce(_field, path[1:], table[path[0]])
+
+
+def _field(cells: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
+    """A field that these rows lack, as in JSON, is null."""
+    names = [field.name for field in cells.type] if pa.types.is_struct(cells.type) else []
+    if not (found := matching(name, names)):
+        return pa.chunked_array([pa.nulls(len(cells))])
+    return pc.struct_field(cells, [names.index(found[0])])
 
 
 def replaced(table: pa.Table, name: str, cells: pa.Array | pa.ChunkedArray) -> pa.Table:
@@ -38,7 +48,11 @@ def replaced(table: pa.Table, name: str, cells: pa.Array | pa.ChunkedArray) -> p
 
 
 def tidy(cells: pa.ChunkedArray, column: InputColumn, zone: ZoneInfo) -> pa.ChunkedArray:
-    """Make a column decodable. Times that will be compared stay times, and SQL gets it as is."""
+    """Make a column decodable. What SQL reads, compared times and scores by class stay so."""
+    cells = _in_common_types(cells)
+    if column.steps and is_array(cells.type):
+        for step in column.steps:
+            cells = element(cells, step, column) if isinstance(step, int) else _field(cells, step)
     kind = value_type(cells.type)
     plain = kind in (pa.string(), pa.bool_(), pa.float32(), pa.float64())
     if column.role == "sql" or plain or pa.types.is_integer(kind):
@@ -46,27 +60,47 @@ def tidy(cells: pa.ChunkedArray, column: InputColumn, zone: ZoneInfo) -> pa.Chun
     if is_text(kind) and pa.types.is_dictionary(cells.type) and kind != pa.string_view():
         return cells
     cells = undictionaried(cells)
-    if isinstance(kind, pa.BaseExtensionType) and pa.types.is_nested(kind.storage_type):
-        return tidy(cells.cast(kind.storage_type), column, zone)
-    if _is_list(kind) or (pa.types.is_struct(kind) and [f.name for f in kind] == _VECTOR_FIELDS):
-        return tidy(pa.chunked_array([_element(cells.combine_chunks(), column)]), column, zone)
     if kind == pa.float16():
         return cells.cast(pa.float32())
+    if column.role == "score" and is_array(kind):
+        return cells
     if pa.types.is_temporal(kind) and column.role in ("date", "order", "key"):
         return cells
     named = column.role in ("dimension", "entity") and not column.numeric
     if pa.types.is_nested(kind) or (pa.types.is_temporal(kind) and not named):
-        inner = f", such as '{column.name}.{kind[0].name}'" if pa.types.is_struct(kind) else ""
-        raise _unusable(column, kind, inner)
-    if pa.types.is_timestamp(kind):
-        return _time_names(cells, zone)
-    try:
-        # Decimals go by way of text as well: Arrow's cast to double is not the nearest double.
-        return cells.cast(pa.string())
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        if column.role not in ("entity", "key"):
-            raise _unusable(column, kind) from None
-        return pa.chunked_array([[_id_text(x) for x in cells.to_pylist()]], pa.string())
+        raise _unusable(column, kind)
+    # Decimals go by way of text as well: Arrow's cast to double is not the nearest double.
+    return _time_names(cells, zone) if pa.types.is_timestamp(kind) else cells.cast(pa.string())
+
+
+def _in_common_types(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Text for pandas' own types, UUIDs and other bytes, and plain types for other extensions."""
+    kind = value_type(cells.type)
+    if getattr(kind, "extension_name", "").startswith("pandas."):
+        return pa.chunked_array([as_printed(cells.to_pandas())])
+    if isinstance(kind, pa.BaseExtensionType):
+        return _in_common_types(undictionaried(cells).cast(kind.storage_type))
+    if kind not in (pa.binary(), pa.large_binary()) and not pa.types.is_fixed_size_binary(kind):
+        return cells
+    with suppress(pa.ArrowInvalid):
+        if kind != pa.binary(16):
+            return undictionaried(cells).cast(pa.string())
+    coded = pc.dictionary_encode(undictionaried(cells)).combine_chunks()
+    texts = pa.array(map(_bytes_as_text, coded.dictionary.to_pylist()), pa.string())
+    return pa.chunked_array([texts.take(coded.indices)])
+
+
+def as_printed(series: Any) -> pa.Array:
+    """A pandas column as the text that pandas shows for it."""
+    return pa.array(
+        series.astype(object).map(str, na_action="ignore"), pa.string(), from_pandas=True
+    )
+
+
+def _bytes_as_text(value: bytes) -> str:
+    if not re.search(NOT_TEXT, text := value.decode(errors="replace")):
+        return text
+    return str(UUID(bytes=value)) if len(value) == 16 else value.hex()
 
 
 def undictionaried(cells: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -76,20 +110,19 @@ def undictionaried(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return pa.chunked_array([x.dictionary.cast(kind).take(x.indices) for x in cells.chunks], kind)
 
 
-def _id_text(value: object) -> str | None:
-    return value.hex() if isinstance(value, bytes) else None if value is None else str(value)
-
-
-def _unusable(column: InputColumn, kind: pa.DataType, example: str = "") -> InputError:
+def _unusable(column: InputColumn, kind: pa.DataType) -> InputError:
+    inner = "[0]" if is_array(kind) else f".{kind[0].name}" if pa.types.is_struct(kind) else ""
     return InputError(
-        f"{column} has the type {kind}, which cannot be a {column.role}. "
-        f"Name a column of numbers or text{example}."
+        f"{column} has the type {kind}, which cannot be a {column.role}. Name a column of numbers "
+        f"or text{f', such as {column.name + inner!r}' if inner else ''}."
     )
 
 
-def _is_list(kind: pa.DataType) -> bool:
+def is_array(kind: pa.DataType) -> bool:
+    """Whether it is a list of any kind, or a Spark ML vector."""
     tests = (pa.types.is_list, pa.types.is_large_list, pa.types.is_fixed_size_list)
-    return any(test(kind) for test in tests)
+    vector = pa.types.is_struct(kind) and [field.name for field in kind] == _VECTOR_FIELDS
+    return vector or any(test(kind) for test in tests)
 
 
 def _time_names(times: pa.ChunkedArray, zone: ZoneInfo) -> pa.ChunkedArray:
@@ -103,21 +136,22 @@ def _time_names(times: pa.ChunkedArray, zone: ZoneInfo) -> pa.ChunkedArray:
     return pa.chunked_array([pa.DictionaryArray.from_arrays(coded.indices, text)])
 
 
-def _element(cells: pa.Array, column: InputColumn) -> pa.Array:
-    """One element of each array or vector. Of two, the second is the positive class's."""
-    vector = pa.types.is_struct(cells.type)
+def element(
+    arrays: pa.ChunkedArray, index: int, column: InputColumn, length: int | None = None
+) -> pa.ChunkedArray:
+    """One element of each array or vector, all of which may have to be of one `length`."""
+    if not is_array(arrays.type):
+        raise _unusable(column, arrays.type)
+    cells, vector = arrays.combine_chunks(), pa.types.is_struct(arrays.type)
     lists = pc.struct_field(cells, "values") if vector else cells
     held = pc.list_value_length(lists).cast(pa.int64())
     sizes = pc.coalesce(pc.struct_field(cells, "size").cast(pa.int64()), held) if vector else held
-    index = column.element
     for size in sorted(sizes.drop_null().unique().to_pylist()):
-        if size != 2 if index is None else size <= index:
-            name = column.name.rpartition("[")[0] if index is not None else column.name
+        if size <= index or size != (length or size):
             raise InputError(
                 f"{column} holds arrays of length {size}. Say which element to take, counting "
-                f"from 0, as in '{name}[{max(size - 1, 0)}]'."
+                f"from 0, as in '{column.name.partition('[')[0]}[{max(size - 1, 0)}]'."
             )
-    index = 1 if index is None else index
     lengths = held.fill_null(0).to_numpy()
     positions, absent = np.cumsum(lengths) - lengths + index, lengths == 0
     elements = pc.list_flatten(lists)
@@ -129,4 +163,4 @@ def _element(cells: pa.Array, column: InputColumn) -> pa.Array:
         positions[sparse] = len(elements)  # a zero, put at the end
         positions[owners[stored]] = stored
         elements, absent = pa.concat_arrays([elements, pa.array([0.0])]), absent & ~sparse
-    return elements.take(pa.array(positions, mask=absent))
+    return pa.chunked_array([elements.take(pa.array(positions, mask=absent))])

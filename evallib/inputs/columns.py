@@ -19,9 +19,20 @@ SKIP = "skip"
 """A column that steps may add: the reason to leave a row out, or null."""
 
 Role = Literal[
-    "label", "prediction", "score", "weight", "dimension", "date", "order", "entity", "key", "sql"
+    "label",
+    "prediction",
+    "score",
+    "weight",
+    "dimension",
+    "date",
+    "order",
+    "entity",
+    "key",
+    "sql",
+    "check",
 ]
-_ELEMENT = re.compile(r"(.+)\[(\d+)\]")
+"""`sql` is read only for the config's SQL, and `check` only to tell what other columns mean."""
+_INDEXED = re.compile(r"(.+?)(\[\d+\].*)")
 _SQL_WORD = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`((?:``|[^`])+)`|(\w+)""")
 
 
@@ -38,6 +49,10 @@ class InputColumn:
     banded: bool = False
     names_cohorts: bool = False
     """Whether a key or entity column is also a dimension, so that `NA` in it is a name."""
+    classes: tuple[str, ...] = ()
+    """For a column of Spark ML's indexes, the value that each index stands for."""
+    doubtful: bool = False
+    """Whether it is only a word of the SQL, which some later row may have as a key."""
 
     @property
     def numeric(self) -> bool:
@@ -49,9 +64,11 @@ class InputColumn:
         return not self.numeric and self.role in ("label", "prediction", "dimension")
 
     @property
-    def element(self) -> int | None:
-        """The index in a name such as `risk[2]`."""
-        return int(found[2]) if (found := _ELEMENT.fullmatch(self.name)) else None
+    def steps(self) -> list[int | str]:
+        """The indexes and fields from the first index on: 0 and `p` for the name `risks[0].p`."""
+        found = _INDEXED.fullmatch(self.name)
+        parts = re.findall(r"\[(\d+)\]|\.?([^.\[]+)", found[2] if found else "")
+        return [int(index) if index else field for index, field in parts]
 
     def __str__(self) -> str:
         return f"{self.setting} (column {self.name!r})"
@@ -139,10 +156,16 @@ def sql_words(expressions: Iterable[str]) -> set[str]:
     return {folded(plain or ticked.replace("``", "`")) for ticked, plain in found} - {""}
 
 
-def sql_columns(fields: Iterable[pa.Field], words: Set[str]) -> list[InputColumn]:
-    """The stored columns that some SQL with these words may name."""
-    names = {folded(field.name): field.name for field in fields if folded(field.name) in words}
-    return [InputColumn(f"sql_{at}", "sql", "SQL", name) for at, name in enumerate(names.values())]
+def sql_columns(
+    fields: Iterable[pa.Field], words: Set[str], ragged: bool = False
+) -> list[InputColumn]:
+    """The columns that SQL with these words may name. In `ragged` rows, any word may be one."""
+    known = {folded(field.name): field.name for field in fields if folded(field.name) in words}
+    names = known | {word: word for word in sorted(words) if ragged and word not in known}
+    return [
+        InputColumn(f"sql_{at}", "sql", "SQL", name, doubtful=word not in known)
+        for at, (word, name) in enumerate(names.items())
+    ]
 
 
 def folded(name: str) -> str:
@@ -168,7 +191,7 @@ def find_path(column: InputColumn, fields: Iterable[pa.Field]) -> list[str] | No
         if found:
             return found
         for head, kind in kinds:
-            if pa.types.is_nested(kind) and folded(name) == folded(f"{head}[{column.element}]"):
+            if folded(name).startswith(f"{folded(head)}[") and _leads_on(kind, column.steps):
                 return [head]
             inside = pa.types.is_struct(kind) and folded(name).startswith(f"{folded(head)}.")
             if inside and (rest := within(name.split(".", head.count(".") + 1)[-1], kind)):
@@ -176,6 +199,16 @@ def find_path(column: InputColumn, fields: Iterable[pa.Field]) -> list[str] | No
         return None
 
     return within(column.name, fields)
+
+
+def _leads_on(kind: pa.DataType, steps: list[int | str]) -> bool:
+    """Whether an array has the fields that some steps name. Its length shows only in its rows."""
+    if not (steps and pa.types.is_nested(kind)):
+        return False
+    step, *rest = steps
+    names = [kind.field(at).name for at in range(kind.num_fields)]
+    found = names[:1] if isinstance(step, int) else matching(step, names)
+    return bool(found) and (not rest or _leads_on(kind.field(names.index(found[0])).type, rest))
 
 
 def not_found(column: InputColumn, fields: Iterable[pa.Field], table: str) -> InputError:

@@ -19,7 +19,7 @@ from evallib.inputs.values import filled, value_type
 
 WALL_CLOCK, INSTANT = pa.timestamp("us"), pa.timestamp("us", "UTC")
 ISO_DAY = r"^\d{4}-\d\d-\d\d"
-DATE_LIKE = r"^(\d{4}\D\d\d?\D\d|\d\d?\W\w+\W\d{4}\b|[A-Za-z]{3,9}\.? \d\d?,? \d{4}\b)"
+DATE_LIKE = r"^(\d{4}\D\d\d?\D\d|\d\d?(\W\w+\W|[A-Z]..)\d{4}\b|[A-Za-z]{3,9}\.? \d\d?,? \d{4}\b)"
 SLACK = timedelta(2)
 """How far an offset can move a time from the day that is written in it."""
 _MOST_SPELLINGS = 12
@@ -131,6 +131,7 @@ class Calendar:
                 with suppress(pa.ArrowInvalid):
                     return iso.cast(kind)
             text = pc.replace_substring_regex(text, r"^(\d{4})年(\d+)月(\d+)日", r"\1-\2-\3")
+            text = pc.replace_substring_regex(text, r"^(\d\d[A-Za-z]{3}\d{4}):", r"\1 ")  # SAS's
         parts, rest = [pa.nulls(len(text), WALL_CLOCK)], text
         while len(unread := rest.drop_null()):
             value = unread[0].as_py()
@@ -165,8 +166,9 @@ def _patterns(value: str, given: str | None, first: bool, day_first: bool | None
         return [given]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        # pandas finds no format for an hour after noon on a twelve-hour clock.
-        guess = guess_datetime_format(re.sub(r"(?i)\d+(:[\d:]+ ?)[AP]M", r"11\1AM", value)) or ""
+        # pandas finds no format for a month in capitals, or for an hour after noon with PM.
+        usual = re.sub(r"^\d+\W?[A-Z]{3}", lambda month: month[0].title(), value)
+        guess = guess_datetime_format(re.sub(r"(?i)\d+(:[\d:]+ ?)[AP]M", r"11\1AM", usual)) or ""
     if "%Y" not in guess or "%d" not in guess or (guess.startswith("%Y") and value[0] == "0"):
         return []
     if guess.startswith("%Y") and "%m" in guess:

@@ -9,6 +9,7 @@ import pyarrow as pa
 from evallib.engine.progress import log
 from evallib.engine.session import SparkSession, cores
 from evallib.inputs.cells import tidy, within
+from evallib.inputs.classes import index_columns
 from evallib.inputs.columns import InputColumn, find_path, folded, not_found, sql_columns
 from evallib.inputs.dates import Calendar, orders_shown
 from evallib.inputs.decimals import MARK
@@ -16,6 +17,7 @@ from evallib.inputs.files import File, Split, divide
 from evallib.inputs.formats import DataFile, FileSet, open_file
 from evallib.inputs.formats.parquet import ParquetFile
 from evallib.inputs.source import Source, Tables
+from evallib.inputs.totals import TOTAL
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,13 @@ class FileScan:
         return opened
 
     def open_some(self, most: int = 4) -> list[DataFile]:
-        """Open up to so many files, evenly spread from the first to the last."""
-        count, last = min(len(self.files), most), len(self.files) - 1
-        chosen = [self.files[at * last // max(count - 1, 1)] for at in range(count)]
         with ThreadPoolExecutor(16) as pool:
-            return list(pool.map(self.open, chosen))
+            return list(pool.map(self.open, self._spread(most)))
+
+    def _spread(self, most: int) -> list[File]:
+        """Up to so many files, evenly spread from the first to the last."""
+        count, last = min(len(self.files), most), len(self.files) - 1
+        return [self.files[at * last // max(count - 1, 1)] for at in range(count)]
 
     @property
     def _dated(self) -> InputColumn | None:
@@ -65,33 +69,38 @@ class FileScan:
             advice = f"If names look wrong, set {self.file_set.section}.encoding."
             log.warning("Reading %s as %s. %s", path, encoding, advice)
         fields = [field for opened in sampled for field in opened.fields]
+        # Any row of JSON may bring a new key. Other files are much like their neighbours.
+        most = len(self.files) if sampled[0].ragged else self.file_set.tuning.driver_footers // 10
         for column in self.columns:
-            if not any(find_path(column, [field]) for field in fields):
-                others = self.open_some(self.file_set.tuning.driver_footers // 10)
-                fields += [field for opened in others for field in opened.fields]
-            if not any(find_path(column, [field]) for field in fields):
-                raise not_found(column, fields, path or "the input")
-        return [*self.columns, *sql_columns(fields, sql_words)]
+            others = map(self.open, reversed(self._spread(most)))
+            while not any(find_path(column, [field]) for field in fields):
+                if (other := next(others, None)) is None:
+                    raise not_found(column, fields, path or "the input")
+                fields += other.look_for(column)
+        doubted = self.file_set.section == "input" and self.calendar.source.doubts_totals
+        totals = [TOTAL] if sampled[0].untyped and doubted else []
+        further = sql_columns(fields, sql_words, sampled[0].ragged)
+        return [*self.columns, *further, *index_columns(fields, self.columns), *totals]
 
     def read(self, split: Split, batch_rows: int) -> Tables:
-        opened, folders, paths = self.open(split.file), split.file.partition, {}
-        for column in self.columns:
-            path = find_path(column, opened.fields)
-            if not path and opened.untyped and column.role != "sql":
-                raise not_found(column, opened.fields, split.file.path)
-            paths[column] = path or ([column.name] if opened.ragged else [])
-        stored = {column: x[0] for column, x in paths.items() if x and x[0] not in folders}
-        varied = {name for column, name in stored.items() if not column.repetitive}
-        names = list(dict.fromkeys(stored.values()))
+        opened, folders = self.open(split.file), split.file.partition
+        of_folders = [pa.field(name, pa.string()) for name in folders]
+        in_folders = {x: path[0] for x in self.columns if (path := find_path(x, of_folders))}
+        stored = {x: opened.names_for(x) for x in self.columns if x not in in_folders}
+        names = list(dict.fromkeys(name for own in stored.values() for name in own))
+        varied = {name for column, own in stored.items() if not column.repetitive for name in own}
         for table in filter(len, opened.read(split, names, set(names) - varied, batch_rows)):
             schema, arrays = [], []
-            for column, path in paths.items():
-                if column in stored:
+            for column in self.columns:
+                if column in stored and (path := find_path(column, table.schema)):
                     cells = tidy(within(table, path), column, self.calendar.source.timezone)
-                else:  # a folder's value, or nulls where an older file lacks the column
-                    value = pa.scalar(folders.get(path[0]) if path else None, pa.string())
-                    cells = pa.repeat(value, len(table))
-                is_plain_text = opened.untyped or column not in stored
+                    is_plain_text = opened.untyped
+                else:  # a folder's value, or nulls where these rows lack the column
+                    value = folders[in_folders[column]] if column in in_folders else None
+                    is_plain_text = not isinstance(value, pa.Scalar)
+                    cells = pa.repeat(
+                        pa.scalar(value, pa.string()) if is_plain_text else value, len(table)
+                    )
                 marks = {MARK: opened.decimal_mark} if is_plain_text else None
                 schema.append(pa.field(column.alias, cells.type, metadata=marks))
                 arrays.append(cells)
@@ -115,7 +124,7 @@ class FileScan:
             tables = (x for file in files for x in self.read(Split.whole(file), tuning.batch_rows))
             return Source.on_driver(list(tables))
 
-        sampled = [x.file for x in replace(self, files=files).open_some()]
+        sampled = replace(self, files=files)._spread(4)
         each = max(tuning.sample_rows // len(sampled), 1)
         heads = (next(self.read(Split.whole(file), each), None) for file in sampled)
         sample = [head.slice(0, each) for head in heads if head is not None]

@@ -2,17 +2,21 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from typing import Any
 from urllib.parse import unquote
 
 from pyarrow import fs
 
+from evallib.engine.commit_logs import committed
 from evallib.engine.storage import locate
+from evallib.engine.table_formats import refuse_table_files
 from evallib.errors import InputError
 
-_HIDDEN = re.compile(r"\.|~\$|_[^=]*$|.*_\$folder\$$")
+# Besides Spark's: Office's locks, Hadoop's folder marks, and what Athena puts beside its results.
+_HIDDEN = re.compile(r"\.|_[^=]*$|~\$|.*(_\$folder\$|\.metadata|-manifest\.csv)$")
 
 
 @dataclass(frozen=True)
@@ -20,8 +24,8 @@ class File:
     path: str
     size: int
     modified: int | None
-    partition: dict[str, str | None]
-    """The values of `column=value` folders, as text."""
+    partition: Mapping[str, Any]
+    """The values of `column=value` folders: as text, or as scalars where Spark has typed them."""
 
 
 @dataclass(frozen=True)
@@ -59,8 +63,7 @@ def list_files(path: str, setting: str) -> tuple[fs.FileSystem, list[File]]:
             raise Absent(
                 f"{setting}: {path} does not exist. Paths start from the working directory."
             )
-        selector = fs.FileSelector(top.path, recursive=True)
-        found = [top] if top.is_file else filesystem.get_file_info(selector)
+        found = [top] if top.is_file else committed(filesystem, top.path)
     except OSError as error:
         raise Absent(f"{setting}: {path} cannot be listed ({error}).") from error
     files = []
@@ -69,6 +72,7 @@ def list_files(path: str, setting: str) -> tuple[fs.FileSystem, list[File]]:
         chosen = len(parts) >= len(patterns) and all(map(fnmatchcase, parts, patterns))
         if chosen and info.is_file and info.size and not any(map(_HIDDEN.match, parts)):
             files.append(File(info.path, info.size, info.mtime_ns, _partition(parts[:-1])))
+    refuse_table_files(path, (file.path for file in files), (info.path for info in found))
     if not files:
         fault = "matches no file" if patterns else "is empty"
         raise InputError(f"{setting}: {path} {fault}. Check that the rows were written there.")

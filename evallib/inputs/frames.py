@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta, timezone
+from typing import Any
 
 import pyarrow as pa
 from py4j.protocol import Py4JJavaError
@@ -15,10 +16,13 @@ from pyspark.sql.pandas.types import to_arrow_type
 
 from evallib.config import Config
 from evallib.engine.spark_sql import backquoted, cause
-from evallib.errors import ConfigError
+from evallib.errors import ConfigError, InputError
+from evallib.inputs.classes import with_classes
 from evallib.inputs.columns import DATE, InputColumn, find_path, not_found, sql_of
 from evallib.inputs.dates import ISO_DAY, SLACK, Calendar
 
+REFUSAL = "<evallib>"
+"""Encloses a message for the user in an error that a Spark expression raises."""
 _TABLE_ROWS = 1 << 18
 
 
@@ -35,7 +39,15 @@ def select(
         with _explained("input.where"):
             frame = frame.where(where)
             frame.schema  # noqa: B018 (Spark Connect analyses a plan only when asked)
-    return frame.select([_column(frame, column, table) for column in columns])
+    chosen = [_column(frame, column, table) for column in columns]
+    with _explained("dimensions"):
+        selected = frame.select(chosen)
+        selected.schema  # noqa: B018
+    return selected
+
+
+def fields_of(frame: DataFrame) -> list[pa.Field]:
+    return [with_classes(pa.field(x.name, _outline(x.dataType)), x.metadata) for x in frame.schema]
 
 
 def near_window(selected: DataFrame, calendar: Calendar) -> DataFrame:
@@ -63,10 +75,12 @@ def near_window(selected: DataFrame, calendar: Calendar) -> DataFrame:
 
 @contextmanager
 def explaining_sql(config: Config) -> Iterator[None]:
-    """Turn a failure of the config's SQL on some row, such as a bad cast, into one message."""
+    """Turn a failure on some row, such as a bad cast in the config's SQL, into one message."""
     try:
         yield
     except (PySparkException, Py4JJavaError) as error:
+        if refusal := re.search(f"{REFUSAL}(.+?){REFUSAL}", str(error)):
+            raise InputError(refusal[1]) from None
         # SQLSTATE class 22 is that of data that an expression cannot take.
         reason = re.search(r"\[[A-Z_.]+\] .*(SQLSTATE: 22|spark\.sql\.ansi\.enabled).*", str(error))
         if not (reason and sql_of(config)):
@@ -84,10 +98,19 @@ def collect(frame: DataFrame, most: int | None) -> pa.Table:
     table = {}
     for index, field in enumerate(frame.schema):
         cells = [row[index] for row in rows]
-        if isinstance(field.dataType, T.TimestampType):  # PySpark gives the machine's local time
-            cells = [cell and cell.astimezone(timezone.utc) for cell in cells]
+        if "timestamp" in field.dataType.simpleString():
+            cells = [_in_utc(cell, field.dataType) for cell in cells]
         table[field.name] = pa.array(cells, to_arrow_type(field.dataType))
     return pa.table(table)
+
+
+def _in_utc(cell: Any, kind: T.DataType) -> Any:
+    """PySpark gives an instant as the machine's local time."""
+    if cell and isinstance(kind, T.ArrayType):
+        return [_in_utc(inner, kind.elementType) for inner in cell]
+    if cell and isinstance(kind, T.StructType):
+        return tuple(_in_utc(x, field.dataType) for x, field in zip(cell, kind, strict=True))
+    return cell.astimezone(timezone.utc) if cell and isinstance(kind, T.TimestampType) else cell
 
 
 def in_tables(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
@@ -105,12 +128,12 @@ def in_tables(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
 def _column(frame: DataFrame, wanted: InputColumn, table: str) -> Column:
     with _explained(wanted.setting):
         if wanted.sql:
-            column = F.expr(wanted.sql)
+            # Inside an expression, Spark refuses a function that gives several rows, or none.
+            column = F.when(F.lit(True), F.expr(wanted.sql))
         elif carried_name(wanted) in frame.columns:
             column = F.col(backquoted(carried_name(wanted)))
         else:
-            fields = [pa.field(x.name, _outline(x.dataType)) for x in frame.schema]
-            if not (path := find_path(wanted, fields)):
+            if not (path := find_path(wanted, fields := fields_of(frame))):
                 raise not_found(wanted, fields, table)
             column = F.col(".".join(map(backquoted, path)))
         kind = frame.select(column).schema[0].dataType
@@ -131,7 +154,9 @@ def _outline(kind: T.DataType) -> pa.DataType:
     """An Arrow type with the same nested names, which is all that `find_path` looks at."""
     if isinstance(kind, T.StructType):
         return pa.struct((field.name, _outline(field.dataType)) for field in kind)
-    return pa.list_(pa.null()) if isinstance(kind, T.ArrayType | T.UserDefinedType) else pa.null()
+    if isinstance(kind, T.ArrayType):
+        return pa.list_(_outline(kind.elementType))
+    return pa.list_(pa.null()) if isinstance(kind, T.UserDefinedType) else pa.null()
 
 
 @contextmanager
@@ -141,4 +166,6 @@ def _explained(setting: str) -> Iterator[None]:
     except (AnalysisException, ParseException) as error:
         # The columns that Spark would suggest are only those that it was handed.
         reason = cause(error).partition(" Did you mean")[0].partition(" SQLSTATE")[0]
+        if "GENERATOR" in reason:
+            reason = "It must give one value for each row, which explode and its like do not"
         raise ConfigError(f"{setting}: Spark cannot use this SQL. {reason}") from None

@@ -7,12 +7,14 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from evallib.errors import InputError, quoted
+from evallib.inputs import ids
+from evallib.inputs.cells import NOT_TEXT
 from evallib.inputs.columns import LABEL, InputColumn
+from evallib.inputs.frames import REFUSAL
 from evallib.inputs.labels import BETWEEN, KEY
-from evallib.inputs.values import NOTHING, WHOLE_FLOAT
+from evallib.inputs.values import NOTHING
 
 _TIMES = (T.DateType, T.TimestampType, T.TimestampNTZType)
-_KEYS_SEEN = 2000
 
 
 class Join:
@@ -45,33 +47,35 @@ class Join:
                 f"and the labels have {shown[1] or 'none'}. Write them alike."
             )
 
-    def require_same_padding(self, rows: DataFrame, labels: DataFrame) -> None:
-        """Refuse ids that lost their leading zeros in one table. Most of them would still match."""
-        pairs = zip(self.keys, self.kinds, strict=True)
-        texts = [key for key, kinds in pairs if all(isinstance(x, T.StringType) for x in kinds)]
-        frames = (self._keyed(rows, 0), self._keyed(labels, 1))
-        heads = [x.select(self.aliases).take(_KEYS_SEEN) for x in frames] if texts else []
-        for key in texts:
-            sides = [
-                [x for row in head if (x := row[key.alias]) and x.isdecimal()] for head in heads
-            ]
-            for one, other in (sides, sides[::-1]):
-                padded = max(filter(_is_padded, one), default="")
-                short = min(other, key=len, default="")
-                uniform = len(set(map(len, one))) == 1 and not any(map(_is_padded, other))
-                if uniform and 0 < len(short) < len(padded):
-                    raise InputError(
-                        f"{key} holds ids such as {padded!r} in one table and {short!r} in the "
-                        "other, which may have lost its leading zeros. Write them alike."
-                    )
+    def refuse_near_misses(self, rows: DataFrame) -> None:
+        """Refuse ids that would find a label but for their letter case or their leading zeros.
+
+        Such ids are different people's only if some of these few rows' own ids differ so.
+        """
+        if not any(isinstance(x, T.StringType) and x == y for x, y in self.kinds):
+            return
+        own = F.concat_ws(", ", *self.aliases).alias("id")
+        loose = F.regexp_replace(F.lower(own), r"(^|, )0+(\d)", "$1$2").alias("loose")
+        ours, theirs = (
+            x.dropna(subset=self.aliases).select(loose, own)
+            for x in (self._keyed(rows, 0), self.labels)
+        )
+        spelled: dict[str, set[str]] = {}
+        for like, text in ours.collect():
+            spelled.setdefault(like, set()).add(text)
+        if any(len(texts) > 1 for texts in spelled.values()):
+            return
+        near = theirs.join(F.broadcast(ours), "loose", "left_semi").distinct().collect()
+        matched = {like for like, text in near if text in spelled.get(like, ())}
+        for like, text in sorted(x for x in near if x[0] in spelled and x[0] not in matched)[:1]:
+            raise InputError(
+                f"label.join_on: the input has {spelled[like].pop()!r} where the labels have "
+                f"{text!r}, which differs only in letter case or leading zeros. Write them alike."
+            )
 
     def _keyed(self, frame: DataFrame, side: int) -> DataFrame:
         pairs = zip(self.keys, self.kinds, strict=True)
         return frame.withColumns({k.alias: _comparable(k, x[side], x[1 - side]) for k, x in pairs})
-
-
-def _is_padded(digits: str) -> bool:
-    return len(digits) > 1 and digits.startswith("0")
 
 
 def _comparable(key: InputColumn, own: T.DataType, other: T.DataType) -> Column:
@@ -81,23 +85,44 @@ def _comparable(key: InputColumn, own: T.DataType, other: T.DataType) -> Column:
         return column
     if all(isinstance(kind, T.IntegralType) for kind in both):
         return column.cast("long")
-    text = id_text(key)
     if any(isinstance(kind, _TIMES) for kind in both):
         if not all(isinstance(kind, (T.StringType, *_TIMES)) for kind in both):
             raise InputError(
                 f"{key} holds dates in one table and numbers in the other. Give both one type."
             )
         return F.expr(f"try_cast({key.alias} AS timestamp)")
-    if isinstance(own, T.FloatType | T.DoubleType):  # as text, 12345678.0 would be 1.2345678E7
-        whole = F.expr(f"try_cast({key.alias} AS long)")
-        return F.when(whole == column, whole.cast("string")).when(~F.isnan(column), text)
+    said = (
+        F.lit(f"{REFUSAL}{key} holds "),
+        _written(key, own),
+        F.lit(f", {ids.WHY_ROUNDED}{REFUSAL}"),
+    )
+    text = id_text(key, own, if_rounded=F.raise_error(F.concat(*said)))
     if any(isinstance(kind, T.NumericType) for kind in both):
         return F.regexp_replace(text, r"^\+?0*(\d+)(\.0*)?$", "$1")
     return text
 
 
-def id_text(key: InputColumn) -> Column:
-    """A key or an entity as text, or null where it is missing."""
-    text = F.regexp_replace(F.col(key.alias).cast("string"), r"^[\s\p{Z}]+|[\s\p{Z}]+$", "")
+def id_text(key: InputColumn, kind: T.DataType, if_rounded: Column | None = None) -> Column:
+    """What `ids.comparable` gives, with null for a missing id."""
+    written = _written(key, kind)
+    text = F.regexp_replace(written, r"^[\s\p{Z}]+|[\s\p{Z}]+$", "")
     gaps = [""] if key.names_cohorts else list(NOTHING)
-    return F.when(~F.lower(text).isin(gaps), F.regexp_replace(text, WHOLE_FLOAT, "$1"))
+    return (
+        F.when(written.rlike(ids.HEXADECIMAL), F.lower(F.translate(text, "{}-", "")))
+        .when(written.rlike(ids.ROUNDED), text if if_rounded is None else if_rounded)
+        .when(~F.lower(text).isin(gaps), F.regexp_replace(text, ids.WHOLE_FLOAT, "$1"))
+    )
+
+
+def _written(key: InputColumn, kind: T.DataType) -> Column:
+    column = F.col(key.alias)
+    text = column.cast("string")
+    if isinstance(kind, T.BinaryType):
+        return F.when(text.rlike(NOT_TEXT), F.hex(column)).otherwise(text)
+    if not isinstance(kind, T.FloatType | T.DoubleType):
+        return text
+    whole = F.expr(f"try_cast({key.alias} AS long)")  # as text, 12345678.0 would be 1.2345678E7
+    exact = F.abs(column) < ids.EXACT_BELOW[32 if isinstance(kind, T.FloatType) else 64]
+    digits = F.when(whole == column, whole.cast("string")).otherwise(text)
+    shown = F.when(exact, digits).otherwise(F.format_string(ids.AS_ROUNDED, column))
+    return F.when(column.isNotNull() & ~F.isnan(column), shown)

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from evallib.config import Input
 from evallib.errors import InputError
-from evallib.inputs.cells import tidy, within
+from evallib.inputs.cells import as_printed, tidy, within
 from evallib.inputs.columns import InputColumn, find_path, folded, not_found, sql_columns
 
 
@@ -61,5 +61,4 @@ def _from_series(series: Any) -> pa.Array | pa.ChunkedArray:
             return pa.array(series, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError):
         pass
-    texts = series.astype(object).map(str, na_action="ignore")
-    return pa.array(texts, pa.string(), from_pandas=True)
+    return as_printed(series)

@@ -9,7 +9,7 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallib.inputs.cells import undictionaried
+from evallib.inputs.cells import replaced, undictionaried
 from evallib.inputs.columns import InputColumn
 from evallib.inputs.dates import Calendar, orders_shown
 from evallib.inputs.decimals import MARK, mark_of, mark_shown, surest, with_points
@@ -19,6 +19,7 @@ from evallib.inputs.values import is_text
 
 def settle_decimals(source: Source, columns: Sequence[InputColumn], given: str | None) -> Source:
     """Respell numbers by the config's mark, else by their own file's, else by the sample's."""
+    names = [column for column in columns if column.role == "dimension" and not column.numeric]
     columns = [column for column in columns if column.numeric or column.role == "sql"]
     sampled = mark_shown(
         pc.unique(undictionaried(table[column.alias]))
@@ -34,9 +35,19 @@ def settle_decimals(source: Source, columns: Sequence[InputColumn], given: str |
                 cells = with_points(undictionaried(cells), mark, str(column))
             field = pa.field(column.alias, cells.type, metadata={MARK: mark})
             table = table.set_column(table.column_names.index(column.alias), field, cells)
+        for column in (x for x in names if mark_of(table, x.alias) is not None):
+            mark = "," if surest(given, mark_of(table, column.alias)) == "," else "."
+            table = replaced(table, column.alias, _without_point_zero(table[column.alias], mark))
         return table
 
     return source.each(respelled)
+
+
+def _without_point_zero(cells: pa.ChunkedArray, mark: str) -> pa.DictionaryArray:
+    """pandas writes 7 as 7.0 in any file where the column has an empty cell."""
+    coded = pc.dictionary_encode(cells).combine_chunks()
+    names = pc.replace_substring_regex(coded.dictionary, rf"^\s*(0|-?[1-9]\d*)[{mark}]0\s*$", r"\1")
+    return pa.DictionaryArray.from_arrays(coded.indices, names)
 
 
 def settle_dates(source: Source, columns: Sequence[InputColumn], calendar: Calendar) -> Calendar:

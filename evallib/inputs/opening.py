@@ -11,6 +11,7 @@ from evallib.config import Config, Window
 from evallib.engine.session import SparkSession
 from evallib.errors import InputError
 from evallib.inputs import columns as named
+from evallib.inputs.classes import with_positive_scores
 from evallib.inputs.columns import DATE, LABEL
 from evallib.inputs.dates import Calendar
 from evallib.inputs.labels import settle_labels
@@ -18,6 +19,7 @@ from evallib.inputs.readers import ArrowReader, Request, choose_reader
 from evallib.inputs.repeats import Repeats
 from evallib.inputs.rows import Decoder
 from evallib.inputs.source import Source, Tables
+from evallib.inputs.totals import TOTAL, refuse_totals
 from evallib.stats.audit import RowAudit
 
 _PROBED_ROWS = 500
@@ -43,12 +45,15 @@ def open_input(
 
         source, calendar = read_through_spark(request, reader)
 
+    if TOTAL in reader.columns:  # only now, as `where` may have dropped them
+        source = source.each(refuse_totals)
     if config.input.date_column:
         source = source.each(calendar.select)
     if named.key_columns(config):
         source = source.each(partial(settle_labels, answers=Decoder(config).answers[LABEL]))
     if window:
         source = _with_dated_sample(source, config, window)
+    source = with_positive_scores(source, config, reader.columns)
     if (entity := named.entity_columns(config)) and not peek:
         repeats, read = Repeats(entity, calendar), source.read
         sample = list(repeats.among(iter(source.sample)))

@@ -1,12 +1,14 @@
 """The Parquet files behind a DataFrame or lake table, where they alone give its rows.
 
-Reading those directly is several times faster than taking rows from the JVM. Anything doubtful
-(a filter, a computed column, a cache, deleted rows, a renamed column) is left to Spark.
+Reading those directly is several times faster than taking rows from the JVM. The files come from
+the plan that Spark would run, after its optimiser and any plugins have had their say. If that plan
+does more than scan Parquet and pick columns, the rows are left to Spark.
 """
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
-from urllib.parse import unquote
 
 import pyarrow as pa
 from py4j.protocol import Py4JError
@@ -20,7 +22,8 @@ from evallib.config import Location, Tuning
 from evallib.engine.session import is_remote
 from evallib.engine.storage import locate, scheme_of
 from evallib.errors import EvallibError
-from evallib.inputs.columns import InputColumn, matching
+from evallib.inputs import frames
+from evallib.inputs.columns import InputColumn
 from evallib.inputs.dates import Calendar
 from evallib.inputs.file_scan import FileScan
 from evallib.inputs.files import File
@@ -28,8 +31,9 @@ from evallib.inputs.formats import FileSet
 from evallib.inputs.values import is_text, value_type
 
 _PLAIN = (T.BooleanType, T.IntegralType, T.FloatType, T.DoubleType, T.DateType)
+_PASSING_ROWS_ON = ("WholeStageCodegenExec", "InputAdapter", "ColumnarToRowExec")
 _HARMLESS_OPTIONS = {"path", "paths", "basepath", "mergeschema", "versionasof"}
-_ICEBERG = "iceberg snapshot "
+_SETTINGS = ("caseSensitive", "files.ignoreCorruptFiles", "files.ignoreMissingFiles")
 
 
 class NotPlain(Exception):
@@ -37,100 +41,98 @@ class NotPlain(Exception):
 
 
 def plain_scan(
-    frame: DataFrame,
-    version: str | None,
-    columns: Sequence[InputColumn],
-    calendar: Calendar,
-    tuning: Tuning,
+    frame: DataFrame, columns: Sequence[InputColumn], calendar: Calendar, tuning: Tuning
 ) -> FileScan:
     if is_remote(frame.sparkSession) or frame.isStreaming:
         raise NotPlain("the DataFrame's plan cannot be inspected")
-    fields = [_plain_field(frame, column) for column in columns]
+    if any(frame.sparkSession.conf.get(f"spark.sql.{x}") != "false" for x in _SETTINGS):
+        raise NotPlain("the session changes how Spark reads files")
+    selected = frames.select(frame, columns, "the input")
     try:
-        if not (paths := _paths(frame, version or "", {field.name for field in fields})):
+        # Where the date is a partition, the window leaves no filter: Spark just lists fewer files.
+        plans = dict.fromkeys([frames.near_window(selected, calendar), selected])
+        if not (found := next(filter(None, map(_bare_scan, plans)), None)):
             raise NotPlain("the table is more than a plain scan of Parquet files")
-        if calendar.window and len(paths) > tuning.driver_footers:
+        node, fields = found
+        for column, field in zip(columns, fields, strict=True):
+            _require_plain(column, field)
+        filesystem, files = _reachable(list(_files_of(node, {field.name for field in fields})))
+        if calendar.window and len(files) > tuning.driver_footers:
             raise NotPlain("Spark can rule out its many files without opening them")
-        filesystem, files = _files(paths)
+        columns = [replace(x, name=field.name) for x, field in zip(columns, fields, strict=True)]
         file_set = FileSet(filesystem, Location(), "input", tuning)
         scan = FileScan(file_set, "parquet", files, columns, calendar)
-        schemas = [opened.schema for opened in scan.open_some()]
+        opened = scan.open_some()
     except (Py4JError, PySparkException, OSError, EvallibError) as error:
         raise NotPlain("the table has no files that Arrow can open") from error
-    if not all(_stores(schema, field) for schema in schemas for field in fields):
+    if not all(y.name in x.file.partition or _stores(x.schema, y) for x in opened for y in fields):
         raise NotPlain("the table's files store its columns under other names or types")
     return scan
 
 
-def _plain_field(frame: DataFrame, column: InputColumn) -> T.StructField:
-    names = matching(column.name, frame.columns)
-    field = frame.schema[names[0]] if len(names) == 1 else None
-    # A field's metadata may give it a default, padding, or another name in the files.
-    plain = field and (isinstance(field.dataType, _PLAIN) or field.dataType == T.StringType())
-    if field is None or not plain or field.metadata.keys() - {"comment"}:
-        raise NotPlain(f"{column} is not plain text, numbers, booleans or dates")
-    return field
+def _bare_scan(frame: DataFrame) -> tuple[Any, list[T.StructField]] | None:
+    """The node that scans Parquet for a frame, and the stored field behind each of its columns."""
+    node = frame._jdf.queryExecution().executedPlan()
+    wanted = [column.exprId().id() for column in _items(node.output())]
+    while (kind := _class_of(node)) in (*_PASSING_ROWS_ON, "ProjectExec"):
+        if kind == "ProjectExec":
+            made = {column.exprId().id(): column for column in _items(node.projectList())}
+            sources = [made[column] for column in wanted]
+            sources = [x.child() if _class_of(x) == "Alias" else x for x in sources]
+            if any(_class_of(source) != "AttributeReference" for source in sources):
+                return None
+            wanted = [source.exprId().id() for source in sources]
+        node = node.children().head()
+    if kind != "FileSourceScanExec" or not _is_plain_parquet(node.relation()):
+        return None
+    schema = T.StructType.fromJson(json.loads(node.schema().json()))
+    stored = dict(zip((x.exprId().id() for x in _items(node.output())), schema, strict=True))
+    return node, [stored[column] for column in wanted]
 
 
-def _paths(frame: DataFrame, version: str, names: set[str]) -> list[str]:
-    plan = frame._jdf.queryExecution().withCachedData()
-    while plan.nodeName() == "SubqueryAlias" or _only_selects(plan):
-        plan = plan.child()
-    if plan.nodeName() == "DataSourceV2Relation" and version.startswith(_ICEBERG):
-        return _iceberg_paths(frame, plan.table().table(), version.removeprefix(_ICEBERG))
-    if plan.nodeName() != "LogicalRelation":
-        return []
-    relation = plan.relation()
-    kind, options = relation.fileFormat(), relation.options().keys().mkString("\n").lower().split()
+def _is_plain_parquet(relation: Any) -> bool:
+    kind = _class_of(relation.fileFormat())
     # Delta's reader version 1 has no deletion vectors, column mapping or widened types.
-    plain = _class_of(kind) == "ParquetFileFormat" or (
-        _class_of(kind) == "DeltaParquetFileFormat" and kind.protocol().minReaderVersion() == 1
+    plain = kind == "ParquetFileFormat" or (
+        kind == "DeltaParquetFileFormat" and relation.location().protocol().minReaderVersion() == 1
     )
-    in_folders = names.intersection(relation.partitionSchema().fieldNames())
-    if not plain or in_folders or not _HARMLESS_OPTIONS.issuperset(options):
-        return []
-    return [unquote(uri) for uri in frame.inputFiles()]
+    options = relation.options().keys().mkString("\n").lower().split()
+    return plain and _HARMLESS_OPTIONS.issuperset(options)
 
 
-def _iceberg_paths(frame: DataFrame, table: Any, snapshot: str) -> list[str]:
-    # Files that Iceberg imported, or wrote under another schema, need its own reader.
-    if table.schemas().size() > 1 or table.properties().containsKey("schema.name-mapping.default"):
-        return []
-    java: Any = frame.sparkSession._jvm
-    iceberg = java.org.apache.iceberg
-    listing = iceberg.spark.SparkTableUtil.loadMetadataTable(
-        frame.sparkSession._jsparkSession, table, iceberg.MetadataTableType.FILES
-    )
-    files = DataFrame(listing, frame.sparkSession).select("content", "file_format", "file_path")
-    rows = files.collect()
-    still_current = str(table.currentSnapshot().snapshotId()) == snapshot
-    only_data = all((content, kind) == (0, "PARQUET") for content, kind, _ in rows)
-    return [row["file_path"] for row in rows] if still_current and only_data else []
+def _require_plain(column: InputColumn, field: T.StructField) -> None:
+    # A field's metadata may give it a default, padding, or another name in the files.
+    plain = isinstance(field.dataType, _PLAIN) or field.dataType == T.StringType()
+    if not plain or field.metadata.keys() - {"comment"}:
+        raise NotPlain(f"{column} is not plain text, numbers, booleans or dates")
 
 
-def _only_selects(plan: Any) -> bool:
-    if plan.nodeName() != "Project":
-        return False
-    chosen = plan.projectList()
-    return all(_class_of(chosen.apply(at)) == "AttributeReference" for at in range(chosen.size()))
+def _files_of(scan: Any, names: set[str]) -> Iterator[File]:
+    """The files as the scan itself lists them, with the values of the partitions that are named."""
+    relation = scan.relation()
+    stored = relation.partitionSchema()
+    fields = enumerate(T.StructType.fromJson(json.loads(stored.json())))
+    wanted = [(at, field) for at, field in fields if field.name in names]
+    for folder in _items(
+        relation.location().listFiles(scan.partitionFilters(), scan.dataFilters())
+    ):
+        partition = {}
+        for at, field in wanted:
+            value = folder.values().get(at, stored.apply(at).dataType())
+            value = value.toString() if hasattr(value, "toString") else value
+            partition[field.name] = pa.scalar(value, to_arrow_type(field.dataType))
+        for file in _items(folder.files()):
+            yield File(file.getPath().toString(), file.getLen(), None, partition)
 
 
-def _class_of(java_object: Any) -> str:
-    return str(java_object.getClass().getSimpleName())
-
-
-def _files(paths: list[str]) -> tuple[fs.FileSystem, list[File]]:
-    homes = {(scheme_of(path), path.split("/")[2] if "://" in path else "") for path in paths}
-    (scheme, host), *others = homes
-    if others or scheme not in ("file", "s3", "s3a"):
+def _reachable(files: list[File]) -> tuple[fs.FileSystem, list[File]]:
+    homes = {(scheme_of(x.path), x.path.split("/")[2] if "://" in x.path else "") for x in files}
+    if len(homes) != 1 or (home := homes.pop())[0] not in ("file", "s3", "s3a"):
         raise FileNotFoundError("the executors' pyarrow may not reach these")
-    root = "/" if scheme == "file" else f"{scheme}://{host}"
-    within = [path.removeprefix(f"{scheme}:").removeprefix("//") for path in sorted(paths)]
-    filesystem = locate(root)[0]
-    found = filesystem.get_file_info(within)
-    if not all(info.is_file for info in found):
-        raise FileNotFoundError("Spark has listed a file that pyarrow cannot see")
-    return filesystem, [File(info.path, info.size, info.mtime_ns, {}) for info in found]
+    scheme, host = home
+    filesystem = locate("/" if scheme == "file" else f"{scheme}://{host}")[0]
+    within = (replace(x, path=x.path.removeprefix(f"{scheme}:").removeprefix("//")) for x in files)
+    return filesystem, sorted(within, key=lambda file: file.path)
 
 
 def _stores(schema: pa.Schema, field: T.StructField) -> bool:
@@ -139,3 +141,12 @@ def _stores(schema: pa.Schema, field: T.StructField) -> bool:
     kind = schema.field(field.name).type
     is_string = field.dataType == T.StringType()
     return is_text(kind) if is_string else value_type(kind) == to_arrow_type(field.dataType)
+
+
+def _items(sequence: Any) -> list[Any]:
+    indexed = sequence.toIndexedSeq()
+    return [indexed.apply(at) for at in range(indexed.size())]
+
+
+def _class_of(java_object: Any) -> str:
+    return str(java_object.getClass().getSimpleName())

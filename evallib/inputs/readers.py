@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from evallib.config import Config, Location
@@ -9,6 +10,7 @@ from evallib.engine.session import DataFrame, SparkSession, is_local
 from evallib.engine.storage import Unreachable, scheme_of
 from evallib.engine.table_formats import table_format
 from evallib.errors import ConfigError
+from evallib.inputs.classes import index_columns
 from evallib.inputs.columns import InputColumn, key_columns, sql_of
 from evallib.inputs.dates import Calendar
 from evallib.inputs.file_scan import FileScan
@@ -18,6 +20,7 @@ from evallib.inputs.lake_tables import open_table
 from evallib.inputs.memory import InMemory, read_memory
 from evallib.inputs.notation import settle_dates, settle_decimals
 from evallib.inputs.source import Source
+from evallib.inputs.totals import TOTAL, without_totals
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,8 @@ class Reader:
     reason: str
     version: str | None
     calendar: Calendar
+    columns: Sequence[InputColumn]
+    """Those that were asked for, and any that help to read them."""
 
 
 @dataclass(frozen=True)
@@ -54,12 +59,14 @@ class ArrowReader(Reader):
     """pyarrow reads the rows, and may then hand them to Spark."""
 
     source: Source
-    columns: Sequence[InputColumn]
     then_spark: bool
 
     def settled(self, decimal: str | None) -> tuple[Source, Calendar]:
-        source = replace(settle_decimals(self.source, self.columns, decimal), version=self.version)
-        return source, settle_dates(self.source, self.columns, self.calendar)
+        source = replace(self.source, version=self.version)
+        if TOTAL in self.columns and self.calendar.source.total_rows == "drop":
+            source = source.each(without_totals)
+        calendar = settle_dates(source, self.columns, self.calendar)
+        return settle_decimals(source, self.columns, decimal), calendar
 
     def __str__(self) -> str:
         where = "on the driver" if self.source.complete else "in Spark's tasks"
@@ -87,7 +94,7 @@ def choose_reader(request: Request) -> ArrowReader | SparkReader:
     if isinstance(stored, InMemory):
         source = Source.on_driver([stored.table])
         reason = needs_spark[0] if needs_spark else "the input is in memory"
-        return ArrowReader(reason, None, calendar, source, stored.columns, bool(needs_spark))
+        return ArrowReader(reason, None, calendar, stored.columns, source, bool(needs_spark))
 
     if isinstance(stored, FileScan):
         source = stored.source(request.spark, request.peek)
@@ -97,23 +104,25 @@ def choose_reader(request: Request) -> ArrowReader | SparkReader:
             from evallib.inputs.bridge import parquet_frame
 
             if (frame := parquet_frame(request.spark, stored)) is not None:
-                return SparkReader(reason, version, stored.calendar, frame)
+                return SparkReader(reason, version, stored.calendar, stored.columns, frame)
         then_spark = bool(needs_spark)
-        return ArrowReader(reason, version, stored.calendar, source, stored.columns, then_spark)
+        return ArrowReader(reason, version, stored.calendar, stored.columns, source, then_spark)
 
+    from evallib.inputs.frames import fields_of
     from evallib.inputs.plain_scans import NotPlain, plain_scan
 
+    columns = [*request.columns, *index_columns(fields_of(stored), request.columns)]
     if request.peek:
         first_rows = stored.limit(config.tuning.sample_rows)
-        return SparkReader("the first rows will do", version, calendar, first_rows)
+        return SparkReader("the first rows will do", version, calendar, columns, first_rows)
     if needs_spark := needs_spark + shuffle:
-        return SparkReader(needs_spark[0], version, calendar, stored)
+        return SparkReader(needs_spark[0], version, calendar, columns, stored)
     try:
-        scan = plain_scan(stored, version, request.columns, calendar, config.tuning)
+        scan = plain_scan(stored, columns, calendar, config.tuning)
     except NotPlain as obstacle:
-        return SparkReader(str(obstacle), version, calendar, stored)
+        return SparkReader(str(obstacle), version, calendar, columns, stored)
     source, reason = scan.source(request.spark, peek=False), "the table is just its Parquet files"
-    return ArrowReader(reason, version, calendar, source, scan.columns, then_spark=False)
+    return ArrowReader(reason, version, calendar, scan.columns, source, then_spark=False)
 
 
 def _locate(request: Request) -> tuple[InMemory | FileScan | DataFrame, str | None]:
@@ -133,13 +142,17 @@ def _locate(request: Request) -> tuple[InMemory | FileScan | DataFrame, str | No
     try:
         filesystem, files = list_files(location.path, setting)
     except (Absent, Unreachable) as error:
-        from evallib.inputs.bridge import spark_only_frame
+        from evallib.inputs.bridge import spark_finds, spark_only_frame
 
         # On a cluster a plain path may be on HDFS, and with Spark Connect on the server.
         hopeful = isinstance(error, Unreachable) or scheme_of(location.path) == "hdfs"
-        if (hopeful or not is_local(spark)) and (frame := spark_only_frame(spark, location)):
-            return frame, None
-        raise
+        if not hopeful and is_local(spark):
+            raise
+        if held := table_format(location, partial(spark_finds, spark)):
+            return open_table(spark, location.model_copy(update={"format": held}), setting)
+        if (frame := spark_only_frame(spark, location)) is None:
+            raise
+        return frame, None
     names = [*(column.name for column in request.columns), *request.sql_words]
     file_set = FileSet(filesystem, location, request.section, request.config.tuning, names)
     scan = FileScan(file_set, format_of(file_set, files), files, request.columns, request.calendar)

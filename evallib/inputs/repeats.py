@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallib.errors import InputError, quoted
-from evallib.inputs import values
+from evallib.inputs import ids, values
 from evallib.inputs.cells import replaced
 from evallib.inputs.columns import DATE, ORDER, SKIP, InputColumn, order_column
 from evallib.inputs.dates import DATE_LIKE, Calendar
@@ -39,7 +39,9 @@ class Repeats:
         tables = list(filter(len, given))
         if not tables:
             return
-        keys = [_ids(tables, column) for column in self.entity]
+        keys = [
+            Categorical.concat([ids.comparable(x[y.alias], y) for x in tables]) for y in self.entity
+        ]
         skips = [x[SKIP] if SKIP in x.column_names else pa.nulls(len(x), "string") for x in tables]
         counted = np.concatenate([np.asarray(skip.is_null()) for skip in skips])
         for key in keys:  # rows without an id are not all one person
@@ -50,6 +52,9 @@ class Repeats:
         if not len(rows):
             yield from tables
             return
+        for column, key in zip(self.entity, keys, strict=True):
+            if rounded := ids.rounded_among(key.take(rows).trimmed().values.sort()):
+                raise InputError(f"{column} repeats {rounded!r}, {ids.WHY_ROUNDED}")
         if self.calendar.source.repeats == "error":
             raise self._refusal([key.take(rows).text() for key in keys])
         dropped = np.zeros(len(counted), dtype=bool)
@@ -92,12 +97,6 @@ class Repeats:
             f"rows, such as {quoted(examples)}. Set input.repeats to latest or first to evaluate "
             "one row of each, or to keep if the rows are independent."
         )
-
-
-def _ids(tables: list[pa.Table], column: InputColumn) -> Categorical:
-    coded = _text(tables, column.alias)
-    text = pc.replace_substring_regex(coded.values, values.WHOLE_FLOAT, r"\1")
-    return coded.respell(text if column.names_cohorts else values.filled(text).fill_null(MISSING))
 
 
 def _text(tables: list[pa.Table], name: str) -> Categorical:

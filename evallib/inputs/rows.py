@@ -19,6 +19,11 @@ from evallib.stats.audit import RowAudit
 from evallib.stats.categorical import Categorical
 from evallib.stats.keys import Keys
 
+MOST_WEIGHT = 1e15
+"""The most for a row, and for all count weights together. Doubles count exactly up to there."""
+_ROUNDING = 1e-4
+"""How far a library's arithmetic may leave a probability outside 0 to 1."""
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -136,14 +141,16 @@ class Decoder:
                 scores[scores == np.float32(threshold)] = threshold
         if model.probability:
             advice = "Give probabilities, or remove `probability: true`."
-            self._refuse(alias, scores[(scores < 0) | (scores > 1)], "outside 0 to 1", advice)
+            outside = scores[(scores < -_ROUNDING) | (scores > 1 + _ROUNDING)]
+            self._refuse(alias, outside, "outside 0 to 1", advice)
+            np.clip(scores, 0, 1, out=scores)
         return scores
 
     def _weight(self, table: pa.Table) -> Array:
         weight = values.numbers(table[WEIGHT], str(self.columns[WEIGHT]))
-        unusable = weight[(weight < 0) | np.isinf(weight)]
+        unusable = weight[(weight < 0) | (weight > MOST_WEIGHT)]
         advice = "Correct them, or drop their rows with input.where."
-        self._refuse(WEIGHT, unusable, "that are negative or infinite", advice)
+        self._refuse(WEIGHT, unusable, f"that are negative or over {MOST_WEIGHT:.0e}", advice)
         if self.config.weight and self.config.weight.kind == "count":
             advice = "Use `kind: sampling` for weights that are not counts of rows."
             self._refuse(WEIGHT, weight[weight % 1 > 0], "that are not whole", advice)

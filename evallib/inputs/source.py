@@ -3,6 +3,7 @@
 import pickle
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn, TypeVar
 
@@ -33,6 +34,8 @@ class Source:
     """The purpose of each pass over all the rows so far."""
     reader: str = ""
     """Which reader was chosen, and why."""
+    explained: Callable[[], AbstractContextManager[None]] = nullcontext
+    """Goes round a job on the partitions, to turn Spark's failure on a bad row into a message."""
 
     @classmethod
     def on_driver(cls, tables: Sequence[pa.Table]) -> "Source":
@@ -64,7 +67,8 @@ class Source:
             deque(batches, maxlen=0)  # a worker that leaves its input unread is not used again
             yield pa.record_batch([pa.array([data])], ["found"])
 
-        rows = self.partitions().mapInArrow(task, "found binary").collect()
+        with self.explained():
+            rows = self.partitions().mapInArrow(task, "found binary").collect()
         found = [pickle.loads(row[0]) for row in rows]
         if problems := [str(x) for x in found if isinstance(x, InputError)]:
             raise InputError(min(problems))

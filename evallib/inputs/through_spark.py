@@ -30,14 +30,15 @@ def read_through_spark(
     request: Request, reader: ArrowReader | SparkReader
 ) -> tuple[Source, Calendar]:
     config, table, version = request.config, _in_spark(request, reader), reader.version
-    columns, keys = named.input_columns(config), named.key_columns(config)
-    entity = {column.alias: id_text(column) for column in named.entity_columns(config)}
+    columns = [*named.input_columns(config), *(x for x in reader.columns if x.role == "check")]
+    keys, entity = named.key_columns(config), named.entity_columns(config)
     passes = reader.source.passes if isinstance(reader, ArrowReader) else []
 
     def chosen(frame: DataFrame) -> DataFrame:
         frame = frames.select(frame, columns, "the input", config.input.where)
         frame = frames.near_window(frame, table.calendar)
-        return frame.withColumns(entity) if entity else frame
+        ids = {x.alias: id_text(x, frame.schema[x.alias].dataType) for x in entity}
+        return frame.withColumns(ids) if ids else frame
 
     rows, head = chosen(table.frame), chosen(table.head)
     most = None if table.small else config.tuning.sample_rows + 1
@@ -46,23 +47,26 @@ def read_through_spark(
             wanted = [named.decoded_columns(config)[named.LABEL], *keys]
             asked = replace(request, section="label", columns=wanted, sql_words=set(), data=None)
             labels = _in_spark(asked, of_labels := choose_reader(asked))
-            outcomes = partial(frames.select, columns=wanted, table="the table of labels")
-            join = Join(rows, outcomes(labels.frame), keys)
-            join.require_same_padding(head, outcomes(labels.head))
-            rows = join.labelled(rows)
-            head = join.labelled(head.limit(most) if most else head, few=True)
+            join = Join(rows, frames.select(labels.frame, wanted, "the table of labels"), keys)
+            first_rows = head.limit(most) if most else head
+            rows, head = join.labelled(rows), join.labelled(first_rows, few=True)
             version = "; labels: ".join(x or "unversioned" for x in (version, of_labels.version))
         sample = frames.collect(head, most)
-    if keys and len(sample) == sample[named.LABEL].null_count > 0 and not request.peek:
-        # A window's labels may all be late. Keys that match in no window at all are a mistake.
-        passes.append("Looking for any row with a label")
-        asked = replace(request, columns=keys, sql_words=set(), calendar=Calendar(config.input))
-        days = _in_spark(asked, choose_reader(asked))
-        join.require_a_match(frames.select(days.frame, keys, "the input"), days.head is days.frame)
+        if keys and sample[named.LABEL].null_count:
+            join.refuse_near_misses(first_rows)
+        if keys and len(sample) == sample[named.LABEL].null_count > 0 and not request.peek:
+            # A window's labels may all be late. Keys that match in no window at all are a mistake.
+            passes.append("Looking for any row with a label")
+            asked = replace(request, columns=keys, sql_words=set(), calendar=Calendar(config.input))
+            days = _in_spark(asked, choose_reader(asked))
+            every = frames.select(days.frame, keys, "the input")
+            join.require_a_match(every, stop_early=days.head is days.frame)
 
-    rows = rows.repartition(*entity).sortWithinPartitions(*entity) if entity else rows
+    if aliases := [column.alias for column in entity]:
+        rows = rows.repartition(*aliases).sortWithinPartitions(*aliases)
     complete = table.head is table.frame and (most is None or len(sample) < most)
     source = Source(lambda: rows, frames.in_tables, [sample], complete, None, version, passes)
+    source = replace(source, explained=partial(frames.explaining_sql, config))
     kept = [column for column in columns if column.role != "key"]
     source = source.each(partial(tidied, columns=kept, zone=config.input.timezone))
     return source, settle_dates(source, kept, table.calendar)

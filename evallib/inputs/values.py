@@ -17,10 +17,8 @@ from evallib.stats.categorical import Categorical
 from evallib.stats.keys import MISSING
 
 NO, YES, UNKNOWN = 0, 1, 2
-BLANKS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n")
+BLANKS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", ".")
 NOTHING = (*BLANKS, "none", "nat", "-")
-WHOLE_FLOAT = r"^(\d+)\.0+$"
-"""An id as pandas writes it once another is missing."""
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 
 

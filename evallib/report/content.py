@@ -23,6 +23,7 @@ from evallib.report.wording import Wording
 from evallib.stats.audit import REASONS
 from evallib.stats.catalogue import CATALOGUE, COMPARABLE, Proportion
 from evallib.stats.counts import CONFUSION
+from evallib.tables.evidence import looks_reversed
 from evallib.tables.formats import FORMULA_START, number
 
 _FOLLOWED = 5
@@ -46,6 +47,10 @@ class ModelContent:
     criteria: list[Row]
     baselines: dict[str, Differences]
     changes: Differences | None
+
+    @property
+    def reversed(self) -> bool:
+        return self.overall is not None and looks_reversed(self.overall)
 
     def followed(self, subject: int) -> list[int]:
         """The cohorts whose trend is drawn."""

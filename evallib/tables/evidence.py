@@ -1,10 +1,10 @@
 """All that the tables of one run are derived from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -26,6 +26,12 @@ class Mask(NamedTuple):
 
     hidden: Array
     adjustment_hidden: dict[str, Array]
+
+
+def looks_reversed(overall: Mapping[str, Any]) -> bool:
+    """Whether a model is clearly worse than chance, by its overall row of `cohort_metrics`."""
+    end = overall["auc_hi"] if overall["auc"] is not None else overall["balanced_accuracy_hi"]
+    return end is not None and end < 0.5
 
 
 @dataclass
@@ -64,6 +70,20 @@ class Evidence:
         if table.detail:
             return DetailRows(*common, table, self.counted.thresholds, self.details)
         return TableRows(*common)
+
+    @property
+    def overall(self) -> list[dict[str, Any]]:
+        """Each model's first row of `cohort_metrics`."""
+        return [rows.slice(0, 1).to_pylist()[0] for rows in self.tables["cohort_metrics"].compact]
+
+    def alarms(self) -> Iterator[str]:
+        """What puts every figure of a model in doubt, and is therefore said first."""
+        for name in (row["model"] for row in self.overall if looks_reversed(row)):
+            kind = "scores" if self.config.models[name].score else "predictions"
+            yield (
+                f"The {kind} of {name} look reversed: it does clearly worse than chance. Check "
+                f"label.positive, and that the {kind} are for that class and not for the other."
+            )
 
     def notes(self) -> Iterator[str]:
         """What the run noticed that is no error, but that its reader should know."""

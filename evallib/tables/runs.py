@@ -44,7 +44,7 @@ def _run(run: Evidence) -> Iterator[Values]:
         "thresholds": _json(thresholds),
         "gates": _json([asdict(gate) for gate in gates]),
         "gates_failed": "\n".join(failed) or None,
-        "notes": _json(list(run.notes())),
+        "notes": _json([*run.alarms(), *run.notes()]),
         "table_rows": _json({name: rows.count for name, rows in run.tables.items()}),
         "evallib_version": __version__,
         "format_version": FORMAT_VERSION,

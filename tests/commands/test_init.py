@@ -108,3 +108,16 @@ def test_an_input_without_rows_is_refused(tmp_path, capsys):
     (tmp_path / "a.csv").write_text("y,s\n")
     assert main(["init", str(tmp_path / "a.csv")]) == 2
     assert "no rows" in capsys.readouterr().err
+
+
+def test_an_id_that_repeats_becomes_the_entity(spark, init, capsys):
+    rows = predictions(600).rename(columns={"s": "score"})
+    rows = rows.assign(row_id=range(600), school_id=rows.index % 40, pupil_id=rows.index % 500)
+    rows.to_csv("once.csv", columns=["y", "score", "row_id", "school_id"], index=False)
+    init("once.csv")
+    assert load_config("config.yaml").input.entity == ()
+    rows.to_csv("twice.csv", index=False)
+    init("twice.csv")
+    assert load_config("config.yaml").input.entity == ("pupil_id",)
+    assert main(["run", "config.yaml"]) == 2
+    assert "Set input.repeats" in capsys.readouterr().err

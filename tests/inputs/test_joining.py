@@ -10,25 +10,6 @@ from tests.inputs.reading import AS_OF, read
 from tests.support import write_config
 
 
-@pytest.fixture
-def join(spark, tmp_path, tuning):
-    """The labels that rows with these keys get: 0, 1, or 2 for none."""
-
-    def run(keys, outcomes, kind="parquet", source=None, extra=None, **label):
-        rows = pd.DataFrame({"school": range(len(keys)), "Pupil": keys, "s": 0.5, "y": 7})
-        rows.assign(**extra or {}).to_parquet(tmp_path / "rows.parquet")
-        labels, path = pd.DataFrame(outcomes, columns=["pupil", "y"]), tmp_path / f"labels.{kind}"
-        getattr(labels, f"to_{kind}")(path, index=False)
-        label = {"column": "y", "path": str(path), "join_on": "pupil"} | label
-        found, audit = read(
-            spark, tmp_path / "rows.parquet", label=label, input=source or {}, tuning=tuning
-        )
-        assert audit.read == len(found)
-        return [row[1] for row in found]
-
-    return run
-
-
 def test_duplicates_that_agree_multiply_nothing(join, either_way):
     outcomes = [(1, "1"), (1, "1.0"), (1, "true"), (2, "0"), (2, "wait"), (3, ""), (None, "1")]
     assert join([1, 2, 3, 4, None, 1], outcomes, "csv", missing="wait") == [1, 0, 2, 2, 2, 1]
@@ -56,7 +37,7 @@ def test_keys_of_differing_types(join, ours, theirs, kind):
     ("ours", "theirs", "message"),
     [
         (["P1", "P2"], [1, 2], "no row of the input finds a label.*'P1'.*'1'"),
-        (["042", "142"], ["42", "142"], "'042' in one table and '42' in the other"),
+        (["042", "142"], ["42", "142"], "'042' where the labels have '42'.*leading zeros"),
         ([date(2026, 3, 1)], [20260301], "dates in one table and numbers in the other"),
     ],
 )

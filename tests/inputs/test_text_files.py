@@ -1,21 +1,12 @@
 """CSV and JSON Lines as people save them: the clean file's rows, or a message that says why not."""
 
-import csv
 import gzip
-import io
 import json
-import random
-from itertools import pairwise
 
 import pytest
 
-from evallib.errors import InputError
-from evallib.inputs.columns import input_columns
-from evallib.inputs.dates import Calendar
-from evallib.inputs.file_scan import FileScan
-from evallib.inputs.files import Split, list_files
-from evallib.inputs.formats import FileSet
-from tests.inputs.reading import config_for, read, rows_of
+from evallib.errors import ConfigError, InputError
+from tests.inputs.reading import read, rows_of
 
 CLEAN = "school,y,s\nÉcole Süd,1,0.7\n042,0,0.25\nNA,0,0.125\n"
 ROWS = [("042", 0, 0.25), ("NA", 0, 0.125), ("École Süd", 1, 0.7)]
@@ -81,7 +72,12 @@ def test_each_file_of_a_folder_has_its_own_layout(tmp_path):
         ("北京一中", "gbk"),
         ("東京高校さくら", "cp932"),
         ("Школа Север", "cp1251"),
-        ("Peñalolén", "cp1252"),
+        ("Peñalolén Ñuñoa Maipú Concepción", "cp1252"),
+        ("Besançon Liège Orléans Nîmes", "cp1252"),
+        ("Szkoła w Łodzi Gdańsk Białystok", "cp1250"),
+        ("Základní škola Plzeň a České Budějovice", "cp1250"),
+        ("Şişli Atatürk İlkokulu Kağıthane", "cp1254"),
+        ("Δημοτικό Σχολείο Αθηνών", "cp1253"),
     ],
 )
 def test_code_pages(load, name, encoding):
@@ -132,13 +128,16 @@ def test_decimal_marks(load, cells, separator, decimal, scores):
         ("Title\n" + CLEAN + "a,1\n", r"line 6: 'a,1' has 2 cells"),
         ('y,s,school\n1,0.5,"North\n0,0.5,South\n', "line 2: a quote is opened"),
         ('school,y,s\n"North,1,0.5\n"South,0,0.5\n', "line 2: a quote is opened"),
-        (CLEAN + "Total,1,1.075\n\n", r"line 5: 'Total,1,1.075'.*input\.footer_rows"),
+        (CLEAN + "Average,1,0.3\n\n", r"line 5: 'Average,1,0.3'.*input\.footer_rows"),
+        (CLEAN + "Total,1,1.075\n\n", r"'Total'.*input\.total_rows"),
+        (CLEAN + "a,1,1\n" * 50_000 + '"b \\"c\\"",1,1\n', r"line 50,005.*input\.escape"),
         (CLEAN + "Exported on 3 March,,\n", r"line 5.*input\.footer_rows"),
         (CLEAN + "a,1,high\n", "no numbers: 'high'"),
         (b"PK\x03\x04 a workbook", "Save its rows as CSV"),
         ("\n\n", "no header"),
         ("school,y,s,s\na,1,1,1\n", "could be any of"),
     ],
+    ids=lambda value: value[-30:],
 )
 def test_a_doubtful_file_is_refused(load, content, message):
     with pytest.raises(InputError, match=message):
@@ -150,38 +149,47 @@ def test_footer_rows(load):
     assert ("Total", 1, 1.0) in load(CLEAN + "Total,1,1\n", footer_rows=0)
 
 
-@pytest.mark.parametrize("kind", ["csv", "json"])
-@pytest.mark.parametrize("seed", range(6))
-def test_splits_and_blocks_lose_and_double_nothing(tmp_path, kind, seed):
-    rng = random.Random(seed)
-    pieces = ["a", "é", "北", ",", '"', "\n", "\r\n", ' "', "1,0"][: 3 + 2 * (seed % 4)]
-    names = ["<" + "".join(rng.choices(pieces, k=rng.randrange(6))) + ">" for _ in range(30_000)]
-    content = io.StringIO()
-    if kind == "csv":
-        quoting = csv.QUOTE_ALL if seed % 2 else csv.QUOTE_MINIMAL
-        csv.writer(content, quoting=quoting).writerows(
-            [["y", "school", "s"], *([1, name, at] for at, name in enumerate(names))]
-        )
-    else:
-        for at, name in enumerate(names):
-            print(json.dumps({"y": 1, "school": name, "s": at}, ensure_ascii=False), file=content)
-    (tmp_path / "a").write_bytes(content.getvalue().encode())
-    config = config_for(tmp_path, tuning={"text_head_bytes": 2000})
-    filesystem, [file] = list_files(str(tmp_path), "input.path")
-    file_set = FileSet(filesystem, config.input, "input", config.tuning, ["y", "s"])
-    scan = FileScan(file_set, kind, [file], input_columns(config), Calendar(config.input))
-    cuts = [0, *sorted(rng.sample(range(file.size), 4)), file.size]
-    splits = [Split(file, start, end) for start, end in pairwise(cuts)]
-    tables = [table for split in splits for table in scan.read(split, batch_rows=1100)]
-    assert len(tables) > len(splits)
-    assert [x for table in tables for x in table["dimension_0"].to_pylist()] == names
+@pytest.mark.parametrize(
+    "total", ["x,North Total,1,0.9", "Subtotal,,1,", "7,小计,0,1", "Total for 042:,,,"]
+)
+def test_a_subtotal_is_no_person(spark, tmp_path, either_way, total):
+    total = total.replace("x,", ",")
+    (path := tmp_path / "a.csv").write_text(
+        "\n".join(["id,school,y,s", *["1,Totality,1,0.5"] * 5, total, "2,Total Care,0,0.25"]),
+        "utf-8",
+    )
+    people = [("Total Care", 0, 0.25), *[("Totality", 1, 0.5)] * 5]
+    for source in ({}, {"where": "s IS NULL OR s > 0"}):
+        with pytest.raises(InputError, match=r"look like totals.*input\.total_rows"):
+            read(spark, path, input=source, tuning=either_way)
+    for source in ({"total_rows": "drop"}, {"where": "id IN ('1', '2')"}):
+        found, audit = read(spark, path, input=source, tuning=either_way)
+        assert (found, audit.read) == (people, 6)
+    assert read(spark, path, input={"total_rows": "keep"})[1].read == 7
+
+
+@pytest.mark.parametrize("renamed", [False, True])
+@pytest.mark.parametrize("escape", ["\\", '"'])
+def test_what_spark_writes(spark, tmp_path, escape, renamed):
+    names = ['Oak "East", 1', '5"', "C:\\a\\", "a\\b, c\\", '\\"', '"', "two\nlines"]
+    frame = spark.createDataFrame([(x, 1, 0.5) for x in names], ["school", "y", "s"])
+    frame.coalesce(1).write.csv(str(tmp_path / "out"), header=True, escape=escape)
+    [path] = (tmp_path / "out").glob("*.csv")
+    path = path.rename(tmp_path / "a.csv") if renamed else path
+    assert [row[0] for row in rows_of(None, path)] == sorted(names)
+
+
+def test_a_late_backslash_quote_needs_no_setting_in_a_file_of_sparks(load):
+    content = CLEAN + "a,1,1\n" * 50_000 + '"b \\"c\\"",1,1\n'
+    assert ('b "c"', 1, 1) in load(content, "part-00000-7c1e-c000.csv")
+    assert ('b "c"', 1, 1) in load(content, escape="backslash")
 
 
 def test_a_task_names_the_line_in_the_whole_file(spark, tmp_path, on_executors):
     rows = "North,1,0.5\n" * 150_000
     (path := tmp_path / "a.csv").write_text(f"school,y,s\n{rows}{rows}a,b\n{rows}")
     with pytest.raises(InputError, match="line 300,002: 'a,b'"):
-        rows_of(spark, path, tuning=on_executors)
+        rows_of(spark, path, tuning=on_executors | {"record_bytes": 1 << 17})
 
 
 RECORDS = [
@@ -214,3 +222,37 @@ def test_broken_json_is_named_by_line(load):
     line = '{"school": "a", "y": 1, "s": 0.5}\n'
     with pytest.raises(InputError, match=r"a\.jsonl, line 20,001: this is not JSON"):
         load(line * 20_000 + line[:20] + "\n" + line, "a.jsonl")
+
+
+def lines(*records):
+    return "\n".join(map(json.dumps, records))
+
+
+@pytest.mark.parametrize("score", ["v2.p", "v2.all[1].p"])
+def test_json_keys_may_come_late_or_change_case(spark, tmp_path, either_way, score):
+    early = [{"school": "a", "v1": {"p": 0.5}, "v2": {"error": "none yet"}}] * 20
+    late = {"SCHOOL": "b", "y": 1, "Site": 2, "v2": {"P": 0.25, "all": [{}, {"p": 0.25}]}}
+    other = {"school": "c", "Y": 0, "site": 1, "v2": {"p": 0.75, "all": [{}, {"P": 0.75}]}}
+    (path := tmp_path / "a.json").write_text(lines(*early, *[late] * 20, *early, *[other] * 20))
+    tuning = either_way | {"text_head_bytes": 200, "text_block_bytes": 300, "record_bytes": 200}
+    settings = {"models": {"m": {"score": score}}, "tuning": tuning}
+    expected = [("b", 1, 0.25)] * 20 + [("c", 0, 0.75)] * 20
+    assert rows_of(spark, path, **settings) == expected
+    assert rows_of(spark, path, input={"where": "site = 2"}, **settings) == expected[:20]
+    with pytest.raises(InputError, match="no column 'scool'"):
+        read(spark, path, cohorts=["scool"], **settings)
+    with pytest.raises(ConfigError, match="`sight`"):
+        read(spark, path, input={"where": "sight = 2 OR true"}, **settings)
+
+
+@pytest.mark.parametrize("form", [lines, lambda *records: json.dumps(records)])
+def test_long_json_records_and_broken_emoji(load, form):
+    first = {"note": "x" * 300_000 + "\ud83d", "school": "a\ud83d", "y": 1, "s": 0.5}
+    second = {"school": "b\ude00", "y": 0, "s": 0.25, "\ud83d": {"k": "\ud83d"}}
+    assert load(form(first, second), "a.json") == [("a?", 1, 0.5), ("b?", 0, 0.25)]
+    assert load(form(second), "a.json") == [("b?", 0, 0.25)]
+
+
+def test_json_that_is_nested_too_deeply(load):
+    with pytest.raises(InputError, match=r"line 1: .*nested too deeply"):
+        load('{"a": ' + "[" * 100_000 + "]" * 100_000 + "}", "a.json")

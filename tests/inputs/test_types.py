@@ -8,9 +8,9 @@ from pyspark.ml.classification import LogisticRegression
 from pyspark.ml.linalg import Vectors
 
 import evallib
-from evallib.errors import InputError
+from evallib.errors import ConfigError, InputError
 from tests.inputs.reading import rows_of
-from tests.support import by_name
+from tests.support import by_name, predictions
 
 
 def table(**columns):
@@ -64,6 +64,7 @@ def test_dimensions(spark, tmp_path, either_way, cells, names):
         ("s", pa.array([[0.3, 0.7], [0.9, 0.1]], pa.list_(pa.float64(), 2))),
         ("s[2]", [[0, 0, 0.7], [0, 0, 0.1, 0]]),
         ("S.Inner.p", [{"inner": {"p": 0.7}}, {"inner": {"p": 0.1}}]),
+        ("s[1].P", [[{"p": 0.0}, {"p": x}] for x in (0.7, 0.1)]),
         ("s.a.b[0]", [{"a.b": [0.7]}, {"a.b": [0.1]}]),
     ],
 )
@@ -94,6 +95,7 @@ def test_a_name_with_dots_wins_over_a_field(spark, tmp_path, either_way):
         ("s", [[0.1, 0.2, 0.7]] * 2, r"length 3.*'s\[2\]'"),
         ("s[2]", [[0.3, 0.7]] * 2, r"length 2.*'s\[1\]'"),
         ("s", [{"p": 0.7}] * 2, r"such as 's\.p'"),
+        ("s[0].q", [[{"p": 0.7}]] * 2, r"no column 's\[0\]\.q'"),
         ("s.q", [{"p": 0.7}] * 2, r"no column 's\.q'"),
         ("s", [date(2026, 1, 1)] * 2, "cannot be a score"),
     ],
@@ -166,3 +168,53 @@ def test_further_spellings_of_a_label():
     assert [row[1] for row in rows_of(None, data=data, label=label)] == [1, 1, 0, 0, 2]
     with pytest.raises(InputError, match=r"'\?'.*label\.missing"):
         rows_of(None, data=data, label=label | {"missing": []})
+
+
+@pytest.mark.parametrize("name", ["seen.at", "seen.all[0]"])
+def test_a_nested_instant_is_put_in_the_configs_zone(spark, tmp_path, either_way, name):
+    instant = "timestamp'2026-03-09 20:00:00Z'"
+    frame = spark.range(9).selectExpr(
+        "'a' AS school",
+        "1 AS y",
+        "0.5D AS s",
+        f"named_struct('n', 1, 'at', {instant}, 'all', array({instant})) AS seen",
+    )
+    frame.write.parquet(path := str(tmp_path / "rows"))
+    source = {"date_column": name, "timezone": "Asia/Shanghai"}
+    expected = [("2026-03-10 04:00:00", 1, 0.5)] * 9
+    settings = {"cohorts": [name], "tuning": either_way}
+    assert rows_of(spark, path, input=source, **settings) == expected
+    assert rows_of(spark, path, input=source | {"where": "s > 0"}, **settings) == expected
+    assert rows_of(spark, data=frame, input=source, **settings) == expected
+
+
+@pytest.mark.parametrize(
+    "sql", ["explode(tags)", "explode_outer(tags)", "inline(array(struct(1)))", "max(s)"]
+)
+def test_a_dimension_cannot_multiply_or_drop_rows(spark, sql):
+    with pytest.raises(ConfigError, match=r"^dimensions.*(one value for each row|GROUP_BY)"):
+        rows_of(spark, data=table(tags=[["a", "b"], []]), dimensions={"tag": sql}, cohorts=["tag"])
+
+
+@pytest.mark.parametrize(
+    ("weight", "kind", "message"),
+    [
+        (1e19, "count", "over 1e\\+15"),
+        (1e200, "sampling", "over 1e\\+15"),
+        (1e15, "count", "add up to"),
+    ],
+)
+def test_weights_that_would_overflow_are_refused(evaluate, weight, kind, message):
+    with pytest.raises(InputError, match=message):
+        evaluate(predictions(20_000).assign(w=weight), weight={"column": "w", "kind": kind})
+
+
+def test_the_largest_count_weights_are_counted_exactly(evaluate):
+    rows = predictions(100)
+    weighted = evaluate(
+        rows.assign(w=10**13 - 1), weight={"column": "w", "kind": "count"}, cohorts=["sex"]
+    )
+    found, plain = by_name(weighted)["overall"], by_name(evaluate(rows))["overall"]
+    assert (found["n"], found["tp"]) == (10**15 - 100, plain["tp"] * (10**13 - 1))
+    assert [found[x] for x in ("auc", "mcc")] == pytest.approx([plain["auc"], plain["mcc"]])
+    assert "It finds" in weighted.report()

@@ -40,7 +40,13 @@ def _input(source: Input, roles: Roles) -> Iterator[str]:
     if roles.dates and not source.date_column:
         yield _noted(f"  # date_column: {_scalar(roles.dates[0])}", "evaluate only the days...")
         yield _noted("  # window_days: 28", "...that end on --date")
-    if roles.ids and not source.entity:
+    if roles.repeated_ids and not source.entity:
+        entity = max(roles.repeated_ids, key=roles.repeated_ids.__getitem__)
+        yield _noted(f"  entity: {_scalar(entity)}", "some have several rows (a guess)")
+        yield _noted("  repeats:", "FILL IN: latest or first, or keep to count them all")
+        for column in () if source.date_column else roles.dates[:1]:
+            yield _noted(f"  # order_by: {_scalar(column)}", "for latest or first")
+    elif roles.ids and not source.entity:
         yield _noted(f"  # entity: {_scalar(roles.ids[0])}", "if one person can have several rows")
 
 

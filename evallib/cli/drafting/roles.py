@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from evallib.errors import InputError
-from evallib.inputs.cells import tidy
+from evallib.inputs.cells import element, is_array, tidy
 from evallib.inputs.columns import InputColumn
+from evallib.inputs.ids import comparable
 from evallib.inputs.values import BLANKS, cohort_values, numbers, spelling
 from evallib.stats.keys import MISSING
 
@@ -18,6 +19,7 @@ _PREDICTION = {"pred", "prediction", "predicted", "flag", "flagged", "hat", "yha
 _SCORE = {"score", "prob", "proba", "probability", "risk", "logit", "p", "confidence", *_PREDICTION}
 _ID = {"id", "uuid", "guid", "key", "index", "name", "email", "no", "number"}
 _GROUP = {"code", "school", "site", "region", "district", "group", "class", *_ID}
+_NO_PERSON = {"name", "index", *(_GROUP - _ID)}
 _WEIGHT = {"weight", "w", "wt"}
 _PERSONAL = {"sex", "gender", "male", "female", "race", "ethnicity"}
 _ANSWERS = [{"0", "1"}, {"yes", "no"}, {"y", "n"}, {"positive", "negative"}, {"pos", "neg"}]
@@ -35,6 +37,8 @@ class Roles:
     bands: dict[str, list[float]] = field(default_factory=dict)
     dates: list[str] = field(default_factory=list)
     ids: list[str] = field(default_factory=list)
+    repeated_ids: dict[str, int] = field(default_factory=dict)
+    """The ids that may be a person's and that some rows share, with how many there are."""
     weights: list[str] = field(default_factory=list)
 
 
@@ -47,8 +51,9 @@ def guess_roles(table: pa.Table) -> Roles:
             roles.dates.append(name)
             continue
         try:
-            role = "score" if pa.types.is_nested(kind) else "dimension"
-            cells = tidy(table[name], InputColumn(name, role, "", name), ZoneInfo("UTC"))  # type: ignore[arg-type]
+            column = InputColumn(name, "dimension", "", name)
+            cells = element(table[name], 1, column, length=2) if is_array(kind) else table[name]
+            cells = tidy(cells, column, ZoneInfo("UTC"))
         except InputError:
             continue
         distinct = [x for x in cohort_values(cells).trimmed().values.to_pylist() if x != MISSING]
@@ -75,6 +80,9 @@ def guess_roles(table: pa.Table) -> Roles:
             roles.bands[name] = np.unique(np.quantile(known, [0.25, 0.5, 0.75]).round()).tolist()
         elif words & _ID and len(distinct) > max(len(table) // 20, _FEW_NUMBERS):
             roles.ids.append(name)
+            known_ids = comparable(cells, column)
+            if not words & _NO_PERSON and (~known_ids.equals(MISSING)).sum() > len(distinct):
+                roles.repeated_ids[name] = len(distinct)
         elif not (crowded or fractional or measured) and len(distinct) > 1:
             roles.cohorts[name] = len(distinct)
     roles.scores = roles.scores or shares

@@ -10,7 +10,7 @@ from pyarrow import fs
 
 from evallib.config import Location, Tuning
 from evallib.errors import InputError
-from evallib.inputs.columns import folded
+from evallib.inputs.columns import InputColumn, find_path, folded
 from evallib.inputs.decimals import OPEN
 from evallib.inputs.files import File, Split
 
@@ -19,6 +19,7 @@ _FORMATS = {
     "parquet": ("parquet|parq|pq", "parquet", "ParquetFile"),
     "orc": ("orc", "orc", "OrcFile"),
     "csv": ("csv|tsv|tab|psv", "delimited", "DelimitedFile"),
+    "xlsx": ("xlsx|xlsm", "workbook", "WorkbookFile"),
     "json": ("json|jsonl|ndjson", "json_lines", "JsonFile"),
 }
 COMPRESSIONS = {"gz": "gzip", "bz2": "bz2", "zst": "zstd"}
@@ -49,7 +50,7 @@ class DataFile:
     guessed_encoding: str | None = None
     """A code page that was inferred. Unlike Unicode, it may be the wrong one."""
     ragged = False
-    """Whether later rows may have columns that the first ones lack."""
+    """Whether later rows may have columns that `schema` lacks."""
 
     def __init__(self, file_set: FileSet, file: File) -> None:
         self.file_set, self.file = file_set, file
@@ -63,6 +64,14 @@ class DataFile:
     @property
     def decimal_mark(self) -> str:
         return OPEN
+
+    def look_for(self, column: InputColumn) -> list[pa.Field]:
+        """The file's fields, after whatever search it takes to know whether it has a column."""
+        return self.fields
+
+    def names_for(self, column: InputColumn) -> list[str]:
+        """What to ask `read` for, to get a column."""
+        return (find_path(column, self.schema) or [])[:1]
 
     def read(
         self, split: Split, names: list[str], repetitive: set[str], batch_rows: int
@@ -105,8 +114,8 @@ def format_of(file_set: FileSet, files: Sequence[File]) -> str:
 def refuse_foreign(file: File, start: bytes) -> None:
     if start.startswith(_FOREIGN):
         raise InputError(
-            f"{file.path} is a workbook, an archive or in another format that cannot be read. "
-            "Save its rows as CSV, JSON Lines, Parquet or ORC."
+            f"{file.path} is an archive, an old workbook or in another format that cannot be read. "
+            "Save its rows as CSV, .xlsx, JSON Lines, Parquet or ORC."
         )
 
 

@@ -9,17 +9,18 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from evallib.errors import InputError, quoted
-from evallib.inputs.columns import folded
+from evallib.inputs.columns import InputColumn, folded, not_found
 from evallib.inputs.decimals import DOUBTFUL, OPEN, mark_shown
 from evallib.inputs.files import File, Split
 from evallib.inputs.formats import FileSet
 from evallib.inputs.formats.header import find_header
+from evallib.inputs.formats.quoting import Quoting
 from evallib.inputs.formats.text import TextFile, count_lines
+from evallib.inputs.totals import TOTAL, may_hold_totals, totals_in
 
 _CODED = pa.dictionary(pa.int32(), pa.string())
-_TOTAL = re.compile(
-    r"(grand |sub)?totals?|sum|average|mean|gesamt|summe|totale?|totaal|合计|总计|合計|итого"
-)
+_ESCAPES = ' Set {}.escape to backslash if \\" stands for a quote, or to quote if it does not.'
+_SUMS = ("sum", "average", "mean")
 
 
 class _Fault(Exception):
@@ -38,14 +39,6 @@ class DelimitedFile(TextFile):
             )
         self.header = header
         self.schema = pa.schema((name, pa.string()) for name in header.names)
-        self._mark = mark = f"\\x{ord(header.separator):02x}"
-        # A quote counts only at the start of a cell. One that spans lines must end its cell, or
-        # two stray quotes would swallow the rows between them.
-        rest = f"[^{mark}\\r\\n]*"
-        self._cell = (
-            f'(?: *"[^"]*(?:""[^"]*)*" *| *"[^"\\r\\n]*"[^"{mark}\\r\\n]{rest}'
-            f'| *(?:[^ "{mark}\\r\\n]{rest})?)'
-        )
 
     @cached_property
     def decimal_mark(self) -> str:
@@ -58,12 +51,21 @@ class DelimitedFile(TextFile):
         # Files with semicolons come from places where 1.234 is over a thousand.
         return next(filter(None, shown), DOUBTFUL if self.header.separator == ";" else OPEN)
 
-    def record_start(self, following: bytes) -> int:
-        # A lone quote before a separator or line end can only be a closing one, so that what
-        # follows is outside quotes. Should there be none, a wrong cut shows as an unclosed quote.
-        closing = f'[^"{self._mark}\\r\\n ]"(?:{self._mark}{self._cell})*(?:\\r?\\n|\\r)'
-        found = re.search(closing.encode(), following) if b'"' in following else None
-        return found.end() if found else super().record_start(following)
+    @cached_property
+    def quoting(self) -> Quoting:
+        if given := self.file_set.location.escape:
+            return Quoting(self.header.separator, given)
+        rows = self.head.encode()[self.header.length :]
+        return Quoting.of(self.header.separator, self.file.path, rows, self.short)
+
+    def record_start(self, window: bytes) -> int | None:
+        return self.quoting.record_start(window, self.file_set.tuning.record_bytes)
+
+    def names_for(self, column: InputColumn) -> list[str]:
+        names = [TOTAL.name] if column == TOTAL else super().names_for(column)
+        if not names and column.role != "sql":
+            raise not_found(column, self.fields, self.file.path)
+        return names
 
     def read(
         self, split: Split, names: list[str], repetitive: set[str], batch_rows: int
@@ -75,7 +77,8 @@ class DelimitedFile(TextFile):
             lines, held = count_lines(held[: self.header.length]), held[self.header.length :]
         while held is not None:
             following = next(blocks, None)
-            if following is not None and len(following) < 1 << 16:  # keep a footer in one block
+            # A short block joins the one before it, so that a footer stays whole.
+            if following is not None and len(following) < self.head_bytes // 4:
                 held += following
                 continue
             records = held
@@ -87,6 +90,8 @@ class DelimitedFile(TextFile):
                     yield self._table(records, names, repetitive)
             except _Fault as fault:
                 offset, what = fault.args
+                if b'\\"' in held[offset : offset + self.head_bytes]:
+                    what += _ESCAPES.format(self.file_set.section)
                 raise self.fault(start, lines + count_lines(held[:offset]), what) from None
             lines += count_lines(records)
             held = None if following is None else rest + following
@@ -94,17 +99,12 @@ class DelimitedFile(TextFile):
     def _whole_records(self, text: bytes, final: bool) -> tuple[bytes, bytes]:
         """Split off the last record if it is unfinished. pyarrow would not notice a stray quote."""
         text += b"\n" if final else b""
-        if b'"' not in text:
-            cut = max(text.rfind(b"\n"), text.rfind(b"\r")) + 1
-        else:
-            records = f"\\A(?:(?:{self._cell}{self._mark})*{self._cell}[\\r\\n])*"
-            rest = pc.replace_substring_regex(pa.array([text]), records, "", max_replacements=-1)
-            cut = len(text) - rest[0].as_buffer().size
-        if len(text) - cut > (0 if final else self.file_set.tuning.text_block_bytes):
+        cut, most = self.quoting.records_end(text), self.file_set.tuning.record_bytes
+        if len(text) - cut > (0 if final else most):
             raise _Fault(
                 cut,
-                f"a quote is opened and not closed, in {_shown(text[cut:])}. Close it, or write "
-                'a quote within a quoted cell as "".',
+                f"a quote is opened and not closed, or the row is over {most:,} bytes long, in "
+                f'{_shown(text[cut:])}. Close it, or write a quote within a quoted cell as "".',
             )
         return text[:cut], text[cut:]
 
@@ -124,9 +124,10 @@ class DelimitedFile(TextFile):
             row = text[last_row(text) :].decode().strip("\r\n").partition("\n")[0]
             cells = [folded(cell.strip(' "')) for cell in row.split(self.header.separator)]
             words = [cell for cell in cells if cell]
-            total = words and _TOTAL.fullmatch(words[0].rstrip(":"))
+            total = words and words[0].rstrip(":") in _SUMS
             note = len(cells) > 2 and words == cells[:1] and re.search(r":| .* ", words[0])
-            if (total or note) and text.lower().count(words[0].encode()) <= 1:
+            whole = not row.count('"') % 2  # and not the end of a cell of several lines
+            if (total or note) and whole and text.lower().count(words[0].encode()) <= 1:
                 raise _Fault(
                     last_row(text),
                     f"{_shown(row.encode())} looks like a total or a note. Set "
@@ -135,20 +136,21 @@ class DelimitedFile(TextFile):
         return text
 
     def _table(self, records: bytes, names: list[str], repetitive: set[str]) -> pa.Table:
-        header = self.header.names
-        if b' "' in records:  # pyarrow takes a quote after a space for part of the cell
-            spaced = f'(^|[{self._mark}\\r\\n]) *("[^"]*(?:""[^"]*)*")'
-            records = pc.replace_substring_regex(pa.array([records]), spaced, r"\1\2")[0].as_py()
-        kinds = {header.index(x): _CODED if x in repetitive else pa.string() for x in names}
+        header, records = self.header.names, self.quoting.standard(records)
+        stored = [name for name in names if name != TOTAL.name]
+        kinds = {header.index(x): _CODED if x in repetitive else pa.string() for x in stored}
         table = self._parse(records, kinds or {0: _CODED})
-        first = table.column_names[-1]
-        if pc.any(_spelled(table[first], "", header[int(first)])).as_py():
-            # Rows with nothing in them, and the headers of files that were joined, are no rows.
-            every = self._parse(records, dict.fromkeys(range(len(header)), _CODED))
-            empty = reduce(pc.and_, (_spelled(cells, "") for cells in every.columns))
-            again = reduce(pc.and_, map(_spelled, every.columns, header))
-            table = table.filter(pc.invert(pc.or_(empty, again)))
-        return table.rename_columns([header[int(at)] for at in table.column_names])
+        table = table.rename_columns([header[int(at)] for at in table.column_names])
+        odd = pc.any(_spelled(table.columns[-1], "", table.column_names[-1])).as_py()
+        totals = TOTAL.name in names and may_hold_totals(records)
+        if not (odd or totals):
+            return table
+        # Rows with nothing in them, and the headers of files that were joined, are no rows.
+        every = self._parse(records, dict.fromkeys(range(len(header)), _CODED))
+        empty = reduce(pc.and_, (_spelled(cells, "") for cells in every.columns))
+        again = reduce(pc.and_, map(_spelled, every.columns, header))
+        table = table.append_column(TOTAL.name, totals_in(every)) if totals else table
+        return table.filter(pc.invert(pc.or_(empty, again)))
 
     def _parse(self, records: bytes, kinds: dict[int, pa.DataType]) -> pa.Table:
         ragged: list[csv.InvalidRow] = []

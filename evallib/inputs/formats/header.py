@@ -9,7 +9,7 @@ from itertools import islice
 from evallib.inputs.columns import folded
 
 _SEPARATORS = ",;\t|"
-_MOST_TITLE_ROWS = 100
+MOST_TITLE_ROWS = 100
 _ROWS_SEEN = 300
 
 
@@ -29,12 +29,12 @@ def find_header(head: str, names: Sequence[str], separator: str | None) -> Heade
     if head[:4].lower() == "sep=" and head[5:6] in ("\r", "\n"):  # Excel's own hint
         separator = separator or head[4]
     best: tuple[tuple[int, ...], str, int] | None = None
-    lines = list(islice(io.StringIO(head, newline=""), _MOST_TITLE_ROWS + _ROWS_SEEN))
+    lines = list(islice(io.StringIO(head, newline=""), MOST_TITLE_ROWS + _ROWS_SEEN))
     for mark in separator or _SEPARATORS:
         # Each line is split alone, so that a stray quote in a title cannot hide the header.
-        rows = [next(_rows([line], mark), []) for line in lines[: _MOST_TITLE_ROWS + 20]]
+        rows = [next(_rows([line], mark), []) for line in lines[: MOST_TITLE_ROWS + 20]]
         filled = [(at, row) for at, row in enumerate(rows) if "".join(row).strip()]
-        for place, (at, row) in enumerate(filled[:_MOST_TITLE_ROWS]):
+        for place, (at, row) in enumerate(filled[:MOST_TITLE_ROWS]):
             below = [len(other) for _, other in filled[place + 1 : place + 6]]
             fits = len(row) > 1 and 2 * below.count(len(row)) >= len(below) > 0
             words = sum(any(map(str.isalpha, cell)) for cell in row)

@@ -1,15 +1,16 @@
-"""JSON Lines, and a JSON array of objects."""
+"""JSON Lines, and a JSON array of objects. Any row may have keys that earlier ones lack."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.json
 
-from evallib.inputs.columns import folded
+from evallib.inputs.columns import InputColumn, find_path, folded
 from evallib.inputs.files import File, Split
 from evallib.inputs.formats import FileSet
 from evallib.inputs.formats.text import TextFile, count_lines
@@ -28,75 +29,157 @@ class JsonFile(TextFile):
         lines = [line.strip() for line in self.head.split("\n")[: -1 + self.short or None]]
         self.lined = all(line[0] + line[-1] == "{}" for line in lines[:_ROWS_SEEN] if line)
         self.lined &= self.head.lstrip().startswith("{")
+        self._first_spelling: dict[str, str] = {}
+        self._spelling: dict[str, str] = {}
         records = self._records(self.head, 0, 0, cut=not self.short)
         keys = dict.fromkeys(key for record in records for key in record)
-        # Declaring the types keeps pyarrow from taking text for times and dropping their offsets.
-        self.schema = _table(records[:_ROWS_SEEN], list(keys)).schema
+        self.schema = _table(records[:_ROWS_SEEN], keys).schema
+
+    def look_for(self, column: InputColumn) -> list[pa.Field]:
+        key = _keys_in(column.name)[-1]
+        spellings = {key.casefold(), json.dumps(key)[1:-1].casefold()}
+        for text, lines in self._texts(0, self.file.size, self.file_set.tuning.batch_rows):
+            lowered = text.decode().casefold()
+            if any(f'{spelling}"' in lowered for spelling in spellings):
+                table = self._table(text, self.names_for(column), 0, lines)
+                if find_path(column, table.schema):
+                    return [*table.schema, *self.fields]
+        return self.fields
+
+    def names_for(self, column: InputColumn) -> list[str]:
+        return [column.name[: end.start()] for end in re.finditer(r"[.\[]|$", column.name)]
 
     def read(
         self, split: Split, names: list[str], repetitive: set[str], batch_rows: int
     ) -> Iterator[pa.Table]:
-        if not self.lined:
-            if split.start <= 0:
-                text = b"".join(self.blocks(0, self.file.size, batch_rows)).decode()
-                yield _table(self._records(text, 0, 0), names)
-            return
-        start, end = self.span(split)
-        held, lines = b"", 0
-        for block in self.blocks(start, end, batch_rows):
-            whole, newline, held = (held + block).rpartition(b"\n")
-            yield self._lines(whole, names, start, lines)
-            lines += count_lines(whole + newline)
-        yield self._lines(held, names, start, lines)
+        if self.lined or split.start <= 0:
+            start, end = self.span(split) if self.lined else (0, self.file.size)
+            for text, lines in self._texts(start, end, batch_rows):
+                yield self._table(text, names, start, lines)
 
-    def _lines(self, text: bytes, names: list[str], start: int, lines: int) -> pa.Table:
+    def _texts(self, start: int, end: int, batch_rows: int) -> Iterator[tuple[bytes, int]]:
+        """Blocks of whole records, each with the number of lines before it."""
+        blocks, held, lines = self.blocks(start, end, batch_rows), b"", 0
+        for block in blocks if self.lined else ():
+            whole, newline, held = (held + block).rpartition(b"\n")
+            yield whole, lines
+            lines += count_lines(whole + newline)
+        yield held + b"".join(blocks), lines
+
+    def _table(self, text: bytes, names: list[str], start: int, lines: int) -> pa.Table:
+        """The keys that hold something. pyarrow is fast, but reads only those that it is told."""
         known = {x.name: x.type for x in self.schema if not pa.types.is_null(x.type)}
-        spelled_once = len({folded(name) for name in self.schema.names}) == len(self.schema)
-        options = pyarrow.json.ParseOptions(
-            pa.schema((name, known.get(name, pa.string())) for name in names),
-            unexpected_field_behavior="ignore",
-        )
-        with suppress(pa.ArrowInvalid):  # a key whose values differ in type, or broken JSON
-            if names and spelled_once:
-                reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(text) + 1)
-                return pyarrow.json.read_json(pa.py_buffer(text), reading, options)
-        return _table(self._records(text.decode(), start, lines), names)
+        # Declaring the types also keeps pyarrow from taking text for times and dropping offsets.
+        declared = pa.schema((x, known.get(x, pa.string())) for x in self._spelled(names))
+        with suppress(pa.ArrowInvalid):  # a key of another type than before, or broken JSON
+            if self.lined and names and not _has_undeclared(text, declared, self.file_set.names):
+                table = pyarrow.json.read_json(
+                    pa.py_buffer(text),
+                    pyarrow.json.ReadOptions(use_threads=False, block_size=len(text) + 1),
+                    pyarrow.json.ParseOptions(declared, unexpected_field_behavior="ignore"),
+                )
+                table.validate(full=True)
+                return _without_empty_columns(table)
+        records = self._records(text.decode(), start, lines)
+        table = _without_empty_columns(_table(records, self._spelled(names)))
+        self.schema = pa.schema({x.name: x.type for x in (*self.schema, *table.schema)})
+        return table
 
     def _records(self, text: str, start: int, lines: int, cut: bool = False) -> list[Record]:
         """Parse slowly but leniently, in Python. With `cut`, the last record may be unfinished."""
         records: list[Record] = []
-        decoder, at = json.JSONDecoder(), 0
+        decoder, at = json.JSONDecoder(object_hook=self._respelled), 0
         while (at := _BETWEEN.match(text, at).end()) < len(text):  # type: ignore[union-attr]
             try:
                 record, end = decoder.raw_decode(text, at)
                 if not isinstance(record, dict):
                     raise json.JSONDecodeError("Expecting an object", text, at)
-            except json.JSONDecodeError as error:
-                if cut and records:
+            except (ValueError, RecursionError) as error:
+                if cut:
                     break
+                place = at if self.lined else getattr(error, "pos", at)
+                why = getattr(error, "msg", "too long a number, or nested too deeply")
                 raise self.fault(
                     start,
-                    lines + text.count("\n", 0, at if self.lined else error.pos),
-                    f"this is not JSON ({error.msg}). Write each row as an object, on one line.",
+                    lines + text.count("\n", 0, place),
+                    f"this is not JSON ({why}). Write each row as an object, on one line.",
                 ) from None
             records.append(record)
             at = end
         return records
 
+    def _respelled(self, record: Record) -> Record:
+        """Keys match in any letter case, as columns do, unless one object has both spellings."""
+        for key in () if record.keys() <= self._spelling.keys() else record:
+            first = self._first_spelling.setdefault(folded(key), _mended(key))
+            self._spelling.setdefault(key, _mended(key) if first in record else first)
+        return {self._spelling[key]: value for key, value in record.items()}
 
-def _table(records: list[Record], names: list[str]) -> pa.Table:
-    """Keys match in any letter case, as columns do. A key of mixed types is read as text."""
-    keys = dict.fromkeys(key for record in records for key in record)
+    def _spelled(self, names: list[str]) -> Iterable[str]:
+        """The file's own spellings of some names."""
+        found = (self._spelling.get(x) or self._first_spelling.get(folded(x), x) for x in names)
+        return dict.fromkeys(found)
+
+
+def _keys_in(name: str) -> list[str]:
+    return re.sub(r"\[\d+\]", "", name).split(".")
+
+
+def _paths(fields: Iterable[pa.Field]) -> Iterator[list[str]]:
+    """The keys that lead to each field, through any lists."""
+    for field in fields:
+        kind = field.type
+        while pa.types.is_list(kind):
+            kind = kind.value_type
+        yield [field.name]
+        yield from ([field.name, *x] for x in _paths(kind if pa.types.is_struct(kind) else ()))
+
+
+def _has_undeclared(text: bytes, declared: pa.Schema, wanted: Iterable[str]) -> bool:
+    """Whether the text has a declared key in other letter case, or a nested key that is lacking."""
+    paths = list(_paths(declared))
+    keys, dotted = {path[-1] for path in paths}, {folded(".".join(path)) for path in paths}
+    found = dotted | set(map(folded, keys))
+    lacking = [parts[-1] for parts in map(_keys_in, wanted) if folded(".".join(parts)) not in found]
+    patterns = [f"(?i:{_literal(key)})" for key in lacking] + [
+        f"{_literal(key[:at] + letter.swapcase())}(?i:{_literal(key[at + 1 :])})"
+        for key in keys
+        for at, letter in enumerate(key)
+        if letter != letter.swapcase()
+    ]
+    pattern = rf'"(?:{"|".join(patterns)})"\s*:'
+    return bool(pc.match_substring_regex(pa.scalar(text, pa.string()), pattern).as_py())
+
+
+def _literal(text: str) -> str:
+    return "".join(f"\\x{{{ord(letter):x}}}" for letter in text)
+
+
+def _without_empty_columns(table: pa.Table) -> pa.Table:
+    return table.drop_columns([x for x in table.column_names if table[x].null_count == len(table)])
+
+
+def _table(records: list[Record], keys: Iterable[str]) -> pa.Table:
     table = pa.table({"": pa.nulls(len(records))}).drop_columns("")
-    for name in names:
-        alike = [name, *(key for key in keys if key != name and folded(key) == folded(name))]
-        cells = [next((record[key] for key in alike if key in record), None) for record in records]
-        try:
-            if len({type(cell) for cell in cells} & {bool, float}) > 1:
-                raise TypeError
-            column = pa.array(cells)
-        except (pa.ArrowException, OverflowError, TypeError):
-            texts = [x if x is None or isinstance(x, str) else json.dumps(x) for x in cells]
-            column = pa.array(texts)
-        table = table.append_column(name, column)
+    for key in keys:
+        table = table.append_column(key, _column([record.get(key) for record in records]))
     return table
+
+
+def _column(cells: list[Any]) -> pa.Array:
+    """Values of mixed types are read as text. The objects that hold them stay objects."""
+    kinds = set(map(type, cells)) - {type(None)}
+    with suppress(pa.ArrowException, OverflowError, TypeError, UnicodeError):
+        if not {bool, float} <= kinds:
+            return pa.array(cells)
+    if kinds == {dict}:
+        keys = list(dict.fromkeys(key for cell in cells for key in cell or ()))
+        fields = [_column([(cell or {}).get(key) for cell in cells]) for key in keys]
+        return pa.StructArray.from_arrays(fields, keys)
+    texts = (x if x is None or isinstance(x, str) else json.dumps(x) for x in cells)
+    return pa.array([text and _mended(text) for text in texts], pa.string())
+
+
+def _mended(text: str) -> str:
+    """Half a surrogate pair, as of a truncated emoji, becomes a question mark."""
+    return text.encode(errors="replace").decode()

@@ -19,6 +19,7 @@ section:
   methods: Methods
 works:
   title: Does it work?
+  reversed: "Its results look reversed: it does clearly worse than chance. Before reading on, check that they are for {positive} {unit}, and not for {negative} ones."
   finds: "It finds {found} of {all} {positive} {unit}, and misses {missed}."
   alarms: "It also flags {alarms} of {all} {negative} {unit}."
   ranks: "It scores one of the {positive} {unit} above one of the {negative} {unit} {auc} of the time."

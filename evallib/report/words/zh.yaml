@@ -19,6 +19,7 @@ section:
   methods: 方法
 works:
   title: 它管用吗？
+  reversed: "结果似乎颠倒了：它明显不如随机猜测。请先确认其输出针对的是{positive}{unit}，而不是{negative}{unit}。"
   finds: "{all} 例{positive}{unit}中，检出 {found} 例，漏检 {missed} 例。"
   alarms: "{all} 例{negative}{unit}中，另有 {alarms} 例被误报。"
   ranks: "{positive}{unit}的得分高于{negative}{unit}的概率为 {auc}。"
