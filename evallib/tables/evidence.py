@@ -20,6 +20,8 @@ from evallib.stats.counts import Paired, Placed
 from evallib.tables.declaration import Table
 from evallib.tables.layout import DetailRows, Layout, TableRows
 
+_QUOTES_AND_DASHES = r"[\"'`´\p{Pi}\p{Pf}\p{Pd}]"
+
 
 class Mask(NamedTuple):
     """Per cohort: whether its figures are hidden; and by model, whether its adjusted ones are."""
@@ -91,13 +93,14 @@ class Evidence:
         for dimension in config.cohort_dimensions:
             level = next(level for level in config.levels if dimension in level)
             values = counted.cohorts.levels[level][dimension].trimmed().values
-            folded = Categorical.of(pc.utf8_lower(values)).codes
+            plain = pc.replace_substring_regex(values, _QUOTES_AND_DASHES, "'")
+            folded = Categorical.of(pc.utf8_lower(plain)).codes
             if (twins := np.bincount(folded)[folded] > 1).any():
                 alike = sorted(sorted(values.filter(twins)[:1000].to_pylist()), key=str.lower)
                 yield (
-                    f"{dimension} has values that differ only by letter case, and they are "
-                    f"separate cohorts: {quoted(alike, 6)}. To merge them, derive a dimension with "
-                    "lower(...)."
+                    f"{dimension} has values that differ only by letter case, quotes or dashes, "
+                    f"and they are separate cohorts: {quoted(alike, 6)}. To merge them, derive a "
+                    "dimension with lower(...) or translate(...)."
                 )
         overall = next(iter(counted.counts.values())).cells.take(slice(0, 1))
         if config.label and overall.n[0] and not overall.positives.weight[0]:

@@ -93,3 +93,8 @@ def test_sql_that_fails_on_a_late_row_gets_one_message(run, spark):
     code, _, err = run(frame, dimensions={"young": "CAST(age AS INT) < 12"}, cohorts=["young"])
     assert code == 2
     assert "dimensions.young: the SQL fails on some rows" in err
+
+
+def test_names_that_differ_only_by_a_curly_quote_are_pointed_out(run):
+    frame = predictions().replace({"s0": "St Mary's", "s1": "St Mary’s"})
+    assert """separate cohorts: "St Mary's", 'St Mary’s'""" in run(frame)[1]

@@ -138,3 +138,10 @@ def test_a_doubtful_workbook(workbook):
     path.write_bytes(path.read_bytes()[:500])
     with pytest.raises(InputError, match="cannot be read as a workbook"):
         rows_of(None, path)
+
+
+def test_long_ids_that_a_workbook_holds_as_numbers(workbook):
+    rows = [[9100000000000000 + x, "a", 1, 0.5] for x in (0, 1)]
+    path = workbook(Rows=[["id", "school", "y", "s"], *rows])
+    with pytest.raises(InputError, match=r"repeats '9\.1E\+15', an id that was rounded"):
+        rows_of(None, path, input={"entity": "id"})

@@ -256,3 +256,10 @@ def test_long_json_records_and_broken_emoji(load, form):
 def test_json_that_is_nested_too_deeply(load):
     with pytest.raises(InputError, match=r"line 1: .*nested too deeply"):
         load('{"a": ' + "[" * 100_000 + "]" * 100_000 + "}", "a.json")
+
+
+def test_an_odd_value_in_one_record_hides_no_nested_key_of_another(tmp_path):
+    outputs = [{"all": [{"p": 0.25}]}, "timed out", {"all": [{"p": "0.5"}]}, {"all": None}, None]
+    (tmp_path / "a.json").write_text(lines(*({"school": "a", "y": 1, "out": x} for x in outputs)))
+    found = rows_of(None, tmp_path, models={"m": {"score": "out.all[0].p"}})
+    assert found == [("a", 1, 0.25), ("a", 1, 0.5)]

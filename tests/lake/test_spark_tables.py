@@ -124,7 +124,7 @@ def assert_history_in_spark(path, expected):
     spark = get_session()
     for statement in script(open_lake(path), SPARK):
         spark.sql(statement)
-    rows = spark.sql(f"SELECT as_of_date, model, school, {SPARK.name(ODD)} FROM metric_history")
+    rows = spark.table("metric_history").select("as_of_date", "model", "school", SPARK.name(ODD))
     assert set(map(tuple, rows.collect())) == expected
 
 

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import accumulate, chain
 from typing import Any
 
 import pyarrow as pa
@@ -167,15 +168,22 @@ def _table(records: list[Record], keys: Iterable[str]) -> pa.Table:
 
 
 def _column(cells: list[Any]) -> pa.Array:
-    """Values of mixed types are read as text. The objects that hold them stay objects."""
+    """Values of mixed types are read as text. Lists and objects stay what they are."""
     kinds = set(map(type, cells)) - {type(None)}
     with suppress(pa.ArrowException, OverflowError, TypeError, UnicodeError):
         if not {bool, float} <= kinds:
             return pa.array(cells)
-    if kinds == {dict}:
-        keys = list(dict.fromkeys(key for cell in cells for key in cell or ()))
-        fields = [_column([(cell or {}).get(key) for cell in cells]) for key in keys]
-        return pa.StructArray.from_arrays(fields, keys)
+    if list in kinds:
+        lists = [x if isinstance(x, list) else [] if x is None else [x] for x in cells]
+        ends = pa.array(accumulate(map(len, lists), initial=0), pa.int32())
+        absent = pa.array([cell is None for cell in cells])
+        return pa.ListArray.from_arrays(ends, _column(list(chain(*lists))), mask=absent)
+    if dict in kinds:
+        objects = [cell if isinstance(cell, dict) else {} for cell in cells]
+        keys = list(dict.fromkeys(chain(*objects))) or [""]
+        return pa.StructArray.from_arrays(
+            [_column([x.get(y) for x in objects]) for y in keys], keys
+        )
     texts = (x if x is None or isinstance(x, str) else json.dumps(x) for x in cells)
     return pa.array([text and _mended(text) for text in texts], pa.string())
 

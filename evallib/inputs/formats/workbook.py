@@ -70,7 +70,7 @@ class WorkbookFile(DelimitedFile):
 
 
 def _written(cell: object, decimal: str) -> object:
-    """A workbook stores every number as a float. An error, such as #N/A, is written as it shows."""
+    """Whole numbers are stored as floats, with 15 digits. An error, as #N/A, stays as it shows."""
     if isinstance(cell, float):
-        return repr(cell).removesuffix(".0").replace(".", decimal)
+        return (f"{cell:.15g}" if cell.is_integer() else repr(cell)).upper().replace(".", decimal)
     return getattr(cell, "value", cell)
