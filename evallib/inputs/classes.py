@@ -64,18 +64,22 @@ def _position(sample: Sequence[pa.Table], indexes: list[InputColumn], label: Yes
     """Go by an index column that tallies with the labels, or else by labels of 0 and 1."""
     answers, noes = zip(*(label.read(table[LABEL]) for table in sample), strict=True)
     labels = np.concatenate(answers)
-    by_index = set()
+    shown, possible = set(), set()
     for column in indexes:
         index = np.concatenate([numbers(table[column.alias], str(column)) for table in sample])
         both = (labels != UNKNOWN) & np.isin(index, (0, 1))
-        pairs = set(zip(index[both].astype(int).tolist(), labels[both].tolist(), strict=True))
-        # Where the rows do not show both classes, the names of the indexes fill the gap.
-        if len(pairs) < 2:
-            pairs |= set(enumerate(label.meanings(column.classes).tolist()))
-        by_index |= {at for at in (0, 1) if pairs == {(at, YES), (1 - at, NO)}}
+        seen = set(zip(index[both].astype(int).tolist(), labels[both].tolist(), strict=True))
+        named = set(enumerate(label.meanings(column.classes).tolist()))
+        # One class needs the indexes' names as well. Names alone may be those of any feature.
+        shown |= _fitting(seen if len(seen) > 1 else seen | named) if seen else set()
+        possible |= _fitting(seen or named)
     positive = set(map(spelling, label.positive or ["1"]))
     values = positive.union(map(spelling, label.negative), *noes)
     by_value = {int(x == "1") for x in positive if values <= {"0", "1"} or values <= {"-1", "1"}}
-    # Without a label to compare with, an index column may be that of any feature.
-    told = (by_index or by_value) if (labels != UNKNOWN).any() else by_value and by_value | by_index
+    told = shown or (by_value and by_value | possible)
     return told.pop() if len(told) == 1 else None
+
+
+def _fitting(pairs: set[tuple[int, int]]) -> set[int]:
+    """The positions for the positive class that some pairs of an index and a label allow."""
+    return {at for at in (0, 1) if pairs <= {(at, YES), (1 - at, NO)}}

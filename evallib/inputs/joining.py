@@ -15,6 +15,8 @@ from evallib.inputs.labels import BETWEEN, KEY
 from evallib.inputs.values import NOTHING
 
 _TIMES = (T.DateType, T.TimestampType, T.TimestampNTZType)
+_ORDINARY = r"^[A-Za-z_-]{0,10}\d[\w-]{0,20}\z"
+"""An id that no rule changes. Looking for this first spares most rows the other patterns."""
 
 
 class Join:
@@ -108,7 +110,8 @@ def id_text(key: InputColumn, kind: T.DataType, if_rounded: Column | None = None
     text = F.regexp_replace(written, r"^[\s\p{Z}]+|[\s\p{Z}]+$", "")
     gaps = [""] if key.names_cohorts else list(NOTHING)
     return (
-        F.when(written.rlike(ids.HEXADECIMAL), F.lower(F.translate(text, "{}-", "")))
+        F.when(written.rlike(_ORDINARY), written)
+        .when(written.rlike(ids.HEXADECIMAL), F.lower(F.translate(text, "{}-", "")))
         .when(written.rlike(ids.ROUNDED), text if if_rounded is None else if_rounded)
         .when(~F.lower(text).isin(gaps), F.regexp_replace(text, ids.WHOLE_FLOAT, "$1"))
     )

@@ -53,7 +53,7 @@ def read_through_spark(
             version = "; labels: ".join(x or "unversioned" for x in (version, of_labels.version))
         sample = frames.collect(head, most)
         if keys and sample[named.LABEL].null_count:
-            join.refuse_near_misses(first_rows)
+            join.refuse_near_misses(first_rows.limit(config.tuning.sample_rows))
         if keys and len(sample) == sample[named.LABEL].null_count > 0 and not request.peek:
             # A window's labels may all be late. Keys that match in no window at all are a mistake.
             passes.append("Looking for any row with a label")

@@ -45,6 +45,7 @@ def auc(data, **settings):
 )
 def test_spark_mls_order_of_classes(scored, tmp_path, either_way, label):
     frame, expected = scored
+    either_way["sample_rows"] = 100
     frame.write.parquet(path := str(tmp_path / "scored"))
     assert auc(frame, label=label, tuning=either_way) == pytest.approx(expected)
     assert auc(path, label=label, tuning=either_way) == pytest.approx(expected)
@@ -54,6 +55,15 @@ def test_the_order_survives_sql(scored, tmp_path):
     frame, expected = scored
     frame.write.parquet(path := str(tmp_path / "scored"))
     assert auc(path, label="repaid", positive="yes", where="s > 0") == pytest.approx(expected)
+
+
+def test_rows_of_one_class_tell_only_with_the_names_of_the_indexes(scored):
+    frame, name = scored[0].where("y = 1"), "probability"
+    settings = {"data": frame, "cohorts": ["sex"], "models": {"m": {"score": name}}}
+    found = rows_of(frame.sparkSession, label={"column": "repaid", "positive": "yes"}, **settings)
+    assert sorted(row[2] for row in found) == sorted(row[name][0] for row in frame.collect())
+    with pytest.raises(InputError, match=ASKS):
+        rows_of(frame.sparkSession, **settings)
 
 
 def test_the_indexes_of_a_feature_tell_nothing(scored):
