@@ -8,6 +8,7 @@ import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import pyspark
 from py4j.protocol import Py4JError
@@ -46,7 +47,16 @@ def launch(settings: dict[str, str], theirs: dict[str, str]) -> None:
     if _NEWEST_JAVA and java > _NEWEST_JAVA:
         gateway.proc.stdin.close()
         raise EvallibError(f"Java {java} is too new for Spark {SPARK}. {_ADVICE}")
+    if "spark.jars.packages" in settings:
+        _keep_jars_from_python(gateway.jvm.System)
     SparkContext._ensure_initialized(gateway=gateway)
+
+
+def _keep_jars_from_python(system: Any) -> None:
+    """Spark puts fetched jars on Python's path too, where every task would read their index."""
+    for key in ("spark.submit.pyFiles", "spark.files"):
+        kept = [x for x in system.getProperty(key, "").split(",") if x and not x.endswith(".jar")]
+        system.setProperty(key, ",".join(kept))
 
 
 def attach_quietly() -> None:

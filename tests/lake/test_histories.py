@@ -4,6 +4,7 @@ These run in a Spark of their own: one behind Connect does not show its plans.
 """
 
 import random
+import sys
 
 import pytest
 from py4j.protocol import Py4JJavaError
@@ -36,6 +37,7 @@ def session(folder):
         "spark.hadoop.fs.viewfs.mounttable.far.link./lake": f"file://{folder}",
     }
     spark = get_session(lambda: settings)
+    assert not [path for path in sys.path if path.endswith(".jar")]  # which would slow each task
     for seed in range(4):
         spark.createDataFrame(predictions(60, seed)).coalesce(1).createTempView(f"rows{seed}")
     return spark
