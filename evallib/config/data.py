@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from evallib.config.base import Name, Names, Number, Section, Share, Texts
 
 Format = Literal["parquet", "csv", "json", "orc", "xlsx", "delta", "iceberg"]
+Escape = Literal["quote", "backslash"]
 EPOCHS = {"epoch_seconds": "s", "epoch_millis": "ms"}
 
 
@@ -45,7 +46,7 @@ class Location(Section):
     format: Format | None = None
     encoding: Annotated[Name, AfterValidator(_known_encoding)] | None = None
     separator: Annotated[str, BeforeValidator(_one_character)] | None = None
-    escape: Literal["quote", "backslash"] | None = None
+    escape: Escape | None = None
     sheet: Name | None = None
     decimal: Literal[".", ","] | None = None
     footer_rows: Annotated[int, Field(ge=0, le=1000)] | None = None

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 
 from pyarrow import fs
 
+from evallib.engine.storage import read_bytes
 from evallib.errors import InputError
 
 _SINK_LOG = "_spark_metadata"
@@ -43,7 +44,7 @@ def _logged_by_sink(filesystem: fs.FileSystem, log: str) -> set[str]:
     numbered = ((re.fullmatch(r"(\d+)(\.compact)?", x.base_name), x.path) for x in listing)
     names = set()
     for _, path in sorted(((int(found[1]), x) for found, x in numbered if found), reverse=True):
-        entries = _content(filesystem, path).splitlines()[1:]  # the first line is a version
+        entries = read_bytes(filesystem, path).splitlines()[1:]  # the first line is a version
         names |= {unquote(posixpath.basename(json.loads(x)["path"])) for x in entries}
         if path.endswith(".compact"):
             break
@@ -59,7 +60,7 @@ def _committed_on_databricks(
         if mark := re.fullmatch(r"(.*)/_(started|committed)_(\w+)", info.path):
             marked.add((mark[1], mark[3]))
             if mark[2] == "committed" and info.size:
-                changes = json.loads(_content(filesystem, info.path))
+                changes = json.loads(read_bytes(filesystem, info.path))
                 added |= {f"{mark[1]}/{name}" for name in changes["added"]}
                 removed |= {f"{mark[1]}/{name}" for name in changes["removed"]}
 
@@ -68,8 +69,3 @@ def _committed_on_databricks(
         return path not in removed and (path in added or not (write and write.groups() in marked))
 
     return [info for info in listing if counts(info.path)] if marked else listing
-
-
-def _content(filesystem: fs.FileSystem, path: str) -> bytes:
-    with filesystem.open_input_stream(path) as stream:
-        return bytes(stream.read())

@@ -1,7 +1,7 @@
 """Small things that both reading and writing need of Spark SQL."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import pyarrow as pa
 
@@ -11,17 +11,19 @@ SUBSTITUTION = "spark.sql.variable.substitute"
 
 
 @contextmanager
-def verbatim(spark: SparkSession, text: str) -> Iterator[None]:
-    """Keep Spark from taking a `${...}` in some text for a variable, as it does even in quotes."""
-    if "${" not in text:
-        yield
-        return
-    before = spark.conf.get(SUBSTITUTION) or "true"
-    spark.conf.set(SUBSTITUTION, "false")
+def switched_off(spark: SparkSession, key: str) -> Iterator[None]:
+    """Turn off a setting of the session that is on by default, and then put it back."""
+    before = spark.conf.get(key) or "true"
+    spark.conf.set(key, "false")
     try:
         yield
     finally:
-        spark.conf.set(SUBSTITUTION, before)
+        spark.conf.set(key, before)
+
+
+def verbatim(spark: SparkSession, text: str) -> AbstractContextManager[None]:
+    """Keep Spark from taking a `${...}` in some text for a variable, as it does even in quotes."""
+    return switched_off(spark, SUBSTITUTION) if "${" in text else nullcontext()
 
 
 def run_sql(spark: SparkSession, statement: str) -> None:

@@ -45,6 +45,11 @@ def locate(path: str) -> tuple[fs.FileSystem, str]:
         raise Unreachable(f"{path}: cannot open this location ({error}).") from error
 
 
+def read_bytes(filesystem: fs.FileSystem, path: str) -> bytes:
+    with filesystem.open_input_stream(path) as stream:
+        return bytes(stream.read())
+
+
 def s3_options(bucket: str) -> dict[str, Any]:
     """What Spark's fs.s3a.* settings say, in pyarrow's words. AWS_* variables do the rest."""
     hadoop = _hadoop_settings()

@@ -14,7 +14,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from evallib.config import Location
 from evallib.engine import session
-from evallib.engine.spark_sql import to_spark
+from evallib.engine.spark_sql import switched_off, to_spark
 from evallib.engine.storage import scheme_of
 from evallib.inputs import sql_types
 from evallib.inputs.columns import InputColumn, find_path
@@ -128,13 +128,10 @@ def spark_only_frame(spark: SparkSession, location: Location) -> DataFrame | Non
     kind = location.format or format_by_name(location.path) or "parquet"
     if kind in ("csv", "xlsx"):  # Spark's parser would misread in silence what ours refuses
         return None
-    before = spark.conf.get(_INFER_FOLDER_TYPES) or "true"
-    spark.conf.set(_INFER_FOLDER_TYPES, "false")  # or the folder school=042 would be 42
-    try:
-        frame = spark.read.load(location.path, kind, mergeSchema=True, mode="FAILFAST")
-        frame.schema  # noqa: B018 (Spark Connect analyses a plan only when asked)
-        return frame
-    except (PySparkException, Py4JJavaError):
-        return None
-    finally:
-        spark.conf.set(_INFER_FOLDER_TYPES, before)
+    with switched_off(spark, _INFER_FOLDER_TYPES):  # or the folder school=042 would be 42
+        try:
+            frame = spark.read.load(location.path, kind, mergeSchema=True, mode="FAILFAST")
+            frame.schema  # noqa: B018 (Spark Connect analyses a plan only when asked)
+            return frame
+        except (PySparkException, Py4JJavaError):
+            return None

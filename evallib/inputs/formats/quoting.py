@@ -2,12 +2,12 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-Escape = Literal["quote", "backslash"]
+from evallib.config.data import Escape
+
 _QUOTED: dict[Escape, str] = {
     "quote": r'"[^"]*(?:""[^"]*)*"',
     "backslash": r'"(?:[^"\\]|\\[\x00-\xff]|"")*"',

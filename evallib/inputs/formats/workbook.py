@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
+from evallib.engine.storage import read_bytes
 from evallib.errors import InputError, quoted, suggest
 from evallib.inputs.columns import folded
 from evallib.inputs.files import File
@@ -22,8 +23,7 @@ class WorkbookFile(DelimitedFile):
     def __init__(self, file_set: FileSet, file: File) -> None:
         self.file_set, self.file = file_set, file
         try:
-            with file_set.filesystem.open_input_stream(file.path) as stream:
-                self._text = self._as_csv(stream.read())
+            self._text = self._as_csv(read_bytes(file_set.filesystem, file.path))
         except (CalamineError, OSError) as error:
             raise self.unreadable("a workbook", error) from error
         super().__init__(file_set, file)
