@@ -14,16 +14,20 @@ from evallib.counting.limits import refuse_excess_early
 from evallib.counting.pair_pass import count_pairs
 from evallib.counting.parent_pass import place_in_parents
 from evallib.counting.scanner import Scanner
+from evallib.counting.weak_spots import find_weak_spots
 from evallib.engine.progress import log
 from evallib.engine.session import SparkSession, get_session
 from evallib.engine.settings import settings_for
+from evallib.inputs.memory import rereadable
 from evallib.inputs.opening import check_input, open_input
+from evallib.inputs.searching import settle_search, values_in_sql
 from evallib.lake import output
 from evallib.lake.base import WritableLake
 from evallib.privacy.masking import mask_of
 from evallib.stats.counted import Counted, Thresholds
 from evallib.tables import TABLES, dimension_columns
-from evallib.tables.changes import last_profiles
+from evallib.tables.budget import search_shares
+from evallib.tables.changes import recall_the_past
 from evallib.tables.declaration import Need, Table
 from evallib.tables.evidence import Evidence
 from evallib.tables.layout import Layout
@@ -90,6 +94,8 @@ def start(
 ) -> Run:
     """Open the input and count its cohorts, gathering the details too if the plan has them."""
     started_at, window = datetime.now(timezone.utc), window_for(config.input, as_of)
+    data = rereadable(data)
+    config = settle_search(spark, config, data)
     scanner = Scanner(spark, config, open_input(spark, config, window, data))
     log.info("Reading with %s", scanner.source.reader)
     refuse_excess_early(scanner)
@@ -99,11 +105,12 @@ def start(
 
     columns = dimension_columns(config.cohort_dimensions, lake.dimensions() if lake else {})
     layout = Layout(config.name, as_of, uuid.uuid4().hex, columns)
-    evidence = Evidence(config, layout, window, started_at, scanner.source.version, counted)
+    version, sql_names = scanner.source.version, values_in_sql(spark, config, data, scanner.source)
+    evidence = Evidence(config, layout, window, started_at, version, counted, sql_names)
     if Need.DETAILS in steps:
         evidence.details = outputs.passes
     if lake:
-        evidence.earlier = last_profiles(evidence, lake.earlier_profiles(as_of, window))
+        recall_the_past(evidence, lake.earlier_profiles(as_of, window))
     return Run(scanner, evidence, outputs)
 
 
@@ -119,6 +126,8 @@ def count_further(run: Run, steps: set[Need | Table]) -> None:
         known.placed = place_in_parents(scanner, known.counted.cohorts, run.outputs, levels)
     if Need.PAIRS in steps and not known.pairs and config.compare:
         known.pairs = count_pairs(scanner, known.counted, run.outputs)
+    if Need.SPOTS in steps and known.spots is None:
+        known.spots = find_weak_spots(scanner, known.counted, search_shares(known))
     if Need.MASK in steps and known.mask is None and (sample := scanner.sample[0]) is not None:
         further = None if scanner.source.complete else partial(count.find_cohorts, scanner)
         known.mask = mask_of(config, known.counted, sample.keys, further)
@@ -149,7 +158,8 @@ def publish(run: Run, lake: WritableLake) -> None:
 def check(config: Config) -> None:
     """Try a config against its output and the first rows of its input, without a scan."""
     open_output(config)
-    check_input(session(config), config)
+    spark = session(config)
+    check_input(spark, settle_search(spark, config, None))
 
 
 def session(config: Config, writing: bool = False) -> SparkSession:

@@ -60,7 +60,7 @@ def _backfill(dates: list[date], location: str, run_job: Callable[[date], pipeli
             last_reason = str(error)
             continue
         counted, fails = done.evidence.counted, [x.fails_run for x in check_gates(done.evidence)]
-        line = f"{as_of}  {counted.audit.evaluated:,} rows, {len(counted.cohorts):,} cohorts"
+        line = f"{as_of}  {done.evidence.audit.evaluated:,} rows, {len(counted.cohorts):,} cohorts"
         line += f", {sum(fails)} of {len(fails)} gates failed" if any(fails) else ""
         print(line, flush=True)
         gated += [as_of] if any(fails) else []

@@ -33,12 +33,12 @@ _SECTIONS = {
     "model_comparisons": "Candidates against their baselines",
     "cohort_changes": "Changes since the last earlier run",
 }
-SUMMARISED = [TABLES[name] for name in ("cohort_metrics", *_SECTIONS)]
+SUMMARISED = [TABLES[name] for name in ("cohort_metrics", "weak_spots", *_SECTIONS)]
 """The tables that `summary` reads."""
 
 
 def summary(run: Run) -> str:
-    known, source, audit = run.evidence, run.scanner.source, run.evidence.counted.audit
+    known, source, audit = run.evidence, run.scanner.source, run.evidence.audit
     window = f", window {known.window}" if known.window else ""
     reasons = [f"{audit.excluded[x]:,} {x.replace('_', ' ')}" for x in REASONS if audit.excluded[x]]
     lines = [
@@ -50,6 +50,12 @@ def summary(run: Run) -> str:
         + f"; {len(known.counted.cohorts):,} cohorts",
         f"Read with {source.reader}. Passes: {'; '.join(source.passes).lower()}.",
     ]
+    if not known.labelled:
+        lines += [
+            "No row has a label, so this is a selection audit: of who is flagged, not of errors."
+        ]
+    elif known.config.searched and any(model.flags for model in known.config.models.values()):
+        lines += ["", *_weak_spots(known)]
     for row in known.overall:
         lines += ["", *_model(known, row)]
     for name, title in _SECTIONS.items():
@@ -62,6 +68,24 @@ def summary(run: Run) -> str:
     return "\n".join("".join(c if c.isprintable() else repr(c)[1:-1] for c in x) for x in lines)
 
 
+def _weak_spots(run: Evidence) -> Iterator[str]:
+    yield f"Weak spots, in {', '.join(run.config.searched)}"
+    spots = run.tables["weak_spots"].arrow().to_pylist()
+    for model in (name for name, model in run.config.models.items() if model.flags):
+        if not (own := [row for row in spots if row["model"] == model]):
+            searched = model in run.searched
+            yield f"  {model}: " + ("none found" if searched else "not searched while provisional")
+        for row in own:
+            does, whom = (
+                ("misses", "positives") if row["kind"] == "misses" else ("flags", "negatives")
+            )
+            yield (
+                f"  {model}, where {row['description']}: {does} {people(row['errors'])} of "
+                f"{people(row['denominator'])} {whom}, about {row['excess']:,.0f} too many "
+                f"({rate(row['value'])} against {rate(row['reference_value'])})"
+            )
+
+
 def _model(run: Evidence, row: Row) -> Iterator[str]:
     model = run.config.models[row["model"]]
     if row["threshold"] is not None:
@@ -69,6 +93,11 @@ def _model(run: Evidence, row: Row) -> Iterator[str]:
         yield f"Model {row['model']}: flagged when {model.score} >= {row['threshold']:.6g}{chosen}"
     else:
         yield f"Model {row['model']}: " + ("a hard prediction" if model.flags else "no threshold")
+    if not run.labelled:
+        if model.flags:
+            value, low, high = (rate(row[f"selection_rate{end}"]) for end in ("", "_lo", "_hi"))
+            yield f"  flags {value} of {people(row['n'])} rows  ({low} to {high})"
+        return
     if model.flags:
         yield f"  {'':<18}{'predicted positive':>20}{'predicted negative':>20}"
         yield f"  observed positive {people(row['tp']):>20}{people(row['fn']):>20}  <- misses"
@@ -82,7 +111,9 @@ def _model(run: Evidence, row: Row) -> Iterator[str]:
         yield f"  calibration   Brier {row['brier']:.4f}, ECE {row['ece']:.4f}"
     if row["beats_default"] is False:
         yield "  At these costs the model is no better than flagging everyone or no one."
-    if row["provisional"]:
+    if run.untested[0]:
+        yield "  Provisional: only flagged rows seem to have been tested."
+    elif row["provisional"]:
         yield f"  Provisional: {row['label_coverage']:.0%} of scored rows have a label."
         if row["recall_min"] is not None:
             yield f"  Recall could end between {row['recall_min']:.1%} and {row['recall_max']:.1%}."
@@ -96,16 +127,36 @@ def _baseline(row: Row) -> str:
 
 
 def _findings(run: Evidence, title: str, table: TableRows) -> Iterator[str]:
+    """The count of each verdict, then each cohort with a finding that nothing else explains."""
     rows = pa.concat_tables(table.compact)
     counts = pc.value_counts(rows["verdict"]).to_pylist()
     tally = {found["values"]: found["counts"] for found in counts}
-    yield f"{title}: " + ", ".join(f"{tally[v]:,} {v}" for v in VERDICTS if v in tally)
+    watched = f" ({on_watch:,} on watch)" if (on_watch := pc.sum(rows["watch"]).as_py()) else ""
+    tallies = (
+        f"{tally[x]:,} {x}{watched if x == 'inconclusive' else ''}" for x in VERDICTS if x in tally
+    )
+    yield f"{title}: {', '.join(tallies)}"
     found = rows.filter(pc.field("verdict").isin(FINDINGS))
-    found = gravest_first(found, run.config.fairness.flag_is)
-    for row in run.layout.expand(table.schema, found[:_LISTED], run.described).to_pylist():
-        yield f"  {row['model']}: {_sentence(row)}"
-    if len(found) > _LISTED:
-        yield f"  and {len(found) - _LISTED:,} more"
+    own = gravest_first(
+        found.filter(pc.field("explained_by").is_null()), run.config.fairness.flag_is
+    )
+    cohorts = own["cohort"].unique()
+    for cohort in cohorts[:_LISTED]:
+        of_cohort = own.filter(pc.field("cohort") == cohort)
+        first, *others = run.layout.expand(table.schema, of_cohort, run.described).to_pylist()
+        models = dict.fromkeys(x["model"] for x in others if x["model"] != first["model"])
+        yield f"  {first['model']}: {_sentence(first)}" + (
+            f". Also with {', '.join(models)}" if models else ""
+        )
+    if len(cohorts) > _LISTED:
+        yield f"  and {len(cohorts) - _LISTED:,} more cohorts"
+    if echoes := len(found) - len(own):
+        what = (
+            "the weak spots"
+            if "reference" in rows.column_names
+            else "a gap in another cohort or metric"
+        )
+        yield f"  Findings explained by {what}: {echoes:,} of {len(found):,}"
 
 
 def _sentence(row: Row) -> str:

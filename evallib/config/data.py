@@ -104,6 +104,7 @@ class Label(Location):
     join_on: Names = ()
     min_coverage: Share = 0.8
     max_coverage_gap: Share = 0.05
+    complete: bool = False
 
     @classmethod
     def from_shorthand(cls, given: Any) -> Any:
@@ -152,3 +153,16 @@ class Dimension(Section):
         edges = [f"{edge:.15g}" for edge in self.bins]
         between = [f"{lower} to under {upper}" for lower, upper in pairwise(edges)]
         return [f"under {edges[0]}", *between, f"{edges[-1]} and over"] if edges else []
+
+
+class Search(Section):
+    """Columns to look for weak spots in, besides the dimensions."""
+
+    columns: Names = ()
+    """Each of these becomes one of the next two, by its first rows. `all` stands for every one."""
+    categories: Names = ()
+    numbers: Names = ()
+
+    @classmethod
+    def from_shorthand(cls, given: Any) -> Any:
+        return {"columns": given} if isinstance(given, str | list | tuple) else given

@@ -6,11 +6,13 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from evallib.config.base import Name, Names, Number, Section, Share, Text, as_list
 from evallib.errors import suggest
-from evallib.stats.catalogue import CATALOGUE, COMPARABLE
+from evallib.stats.catalogue import COMPARABLE
+from evallib.stats.figures import CRITERIA, FIGURES
 from evallib.stats.keys import Level
 from evallib.stats.verdicts import VerdictRule
 
-COMPARED_BY_DEFAULT = ("recall", "fpr", "precision", "npv", "accuracy", "selection_rate")
+COMPARED_BY_DEFAULT = ("recall", "fpr", "selection_rate")
+"""Precision, NPV and accuracy follow prevalence, so a gap in them need be no fault of the model."""
 
 
 def _among(choices: Any) -> AfterValidator:
@@ -48,7 +50,7 @@ class Fairness(Section):
 
 
 class Gate(Section):
-    metric: Annotated[str, _among(CATALOGUE)]
+    metric: Annotated[str, _among(FIGURES)]
     level: Annotated[Name, BeforeValidator(lambda level: "/".join(map(str, as_list(level))))] = (
         "overall"
     )
@@ -60,6 +62,7 @@ class Gate(Section):
         BeforeValidator(as_list),
     ] = ()
     against: Literal["reference", "baseline", "previous"] = "reference"
+    bare: bool = False
     if_unknown: Literal["fail", "warn"] = "fail"
 
     @model_validator(mode="after")
@@ -68,8 +71,14 @@ class Gate(Section):
             raise ValueError("give either a verdict, or min and/or max.")
         if not self.verdict and self.against != "reference":
             raise ValueError("against goes with a verdict, not with min or max.")
-        if max(self.min or 0, self.max or 0) > (highest := CATALOGUE[self.metric].range[1]):
-            raise ValueError(f"{self.metric} is never above {highest}. Write 80% as 0.8.")
+        if self.verdict and self.bare:
+            raise ValueError("bare goes with min or max, not with a verdict.")
+        if self.metric in CRITERIA and self.metric != "impact_ratio" and self.min is not None:
+            raise ValueError(
+                f"{self.metric} is a gap, so give its max. For a ratio of rates, use impact_ratio."
+            )
+        if max(self.min or 0, self.max or 0) > (highest := FIGURES[self.metric].highest):
+            raise ValueError(f"{self.metric} is never above {highest:g}. Write 80% as 0.8.")
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError("min is above max, so nothing could pass.")
         return self
@@ -79,5 +88,6 @@ class Gate(Section):
         demands += [f"at most {self.max:g}"] if self.max is not None else []
         if self.verdict:
             demands = [f"never {' or '.join(self.verdict)} against the {self.against}"]
+        bare = ", by the bare value" if self.bare else ""
         run = " run" if self.against == "previous" else ""
-        return f"{self.metric} at level {self.level}: {' and '.join(demands)}{run}"
+        return f"{self.metric} at level {self.level}: {' and '.join(demands)}{run}{bare}"

@@ -5,8 +5,15 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
 
 from evallib.config.base import Name, Number, Section, Share, Text, Texts
-from evallib.stats.catalogue import CATALOGUE
+from evallib.stats.figures import FIGURES
 from evallib.stats.thresholds import Goal
+
+_FIXED = {
+    "recall": ("recall", "fnr"),
+    "precision": ("precision",),
+    "fpr": ("fpr", "specificity"),
+    "top": ("selection_rate", "selection_rate_scored"),
+}
 
 
 class Cost(Section):
@@ -49,6 +56,11 @@ class ThresholdRule(Section):
         kind, target = next((key, value) for key, value in self if value is not None)
         return Goal(self.maximize) if self.maximize else Goal(kind, target)
 
+    @property
+    def fixes(self) -> tuple[str, ...]:
+        """The overall metrics that come out as the rule says, however good the model is."""
+        return _FIXED.get(self.goal.kind.removesuffix("_percent"), ())
+
     def __str__(self) -> str:
         if self.cost:
             return f"cost: fn {self.cost.fn:g}, fp {self.cost.fp:g}"
@@ -88,7 +100,7 @@ class Model(Section):
         return self.prediction is not None or self.threshold is not None
 
     def can_have(self, metric: str) -> bool:
-        needs = CATALOGUE[metric].needs
+        needs = FIGURES[metric].needs
         return needs is None or bool(getattr(self, needs))
 
     @property
@@ -97,4 +109,5 @@ class Model(Section):
 
     @property
     def costs(self) -> Cost | None:
-        return self.cost or (self.rule.cost if self.rule else None)
+        """What its errors cost, if that is given and it makes any."""
+        return (self.cost or (self.rule.cost if self.rule else None)) if self.flags else None

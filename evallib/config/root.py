@@ -6,14 +6,16 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field, model_validator
 
 from evallib.config.base import Name, Names, Section, as_list
-from evallib.config.data import Dimension, Input, Label, Weight
+from evallib.config.data import Dimension, Input, Label, Search, Weight
 from evallib.config.judging import Fairness, Gate
 from evallib.config.models import Model
 from evallib.config.publishing import Output, Privacy, Report
 from evallib.config.tuning import Tuning
 from evallib.errors import suggest
-from evallib.stats.catalogue import CATALOGUE, PAIRED
+from evallib.stats.catalogue import CATALOGUE, COMPARABLE, PAIRED
+from evallib.stats.figures import ACROSS_A_LEVEL
 from evallib.stats.keys import Level, level_name
+from evallib.stats.slices import Bands
 
 
 class Auc(Section):
@@ -33,6 +35,7 @@ class Config(Section):
     weight: Weight | None = None
     dimensions: dict[Name, Dimension] = Field(default_factory=dict)
     cohorts: Annotated[tuple[Names, ...], BeforeValidator(as_list)] = ()
+    search: Search = Search()
     auc: Auc = Auc()
     fairness: Fairness = Fairness()
     compare: tuple[tuple[Name, Name], ...] = ()
@@ -57,19 +60,32 @@ class Config(Section):
     @cached_property
     def read_dimensions(self) -> dict[str, Dimension]:
         """Every dimension that a run reads, with where it comes from."""
-        names = dict.fromkeys([*self.cohort_dimensions, *self.fairness.adjust_for])
-        given = {name: self.dimensions.get(name, Dimension()) for name in names}
-        return {
-            name: x if x.sql else x.model_copy(update={"column": x.column or name})
-            for name, x in given.items()
-        }
+        names = [*self.cohort_dimensions, *self.fairness.adjust_for, *self.search.categories]
+        return {name: self.source_of(name) for name in names}
+
+    def source_of(self, name: str) -> Dimension:
+        """Where a dimension or a searched column comes from: SQL, or else a column."""
+        given = self.dimensions.get(name, Dimension())
+        return given if given.sql else given.model_copy(update={"column": given.column or name})
+
+    @property
+    def searched(self) -> list[str]:
+        """The columns in which weak spots are looked for."""
+        return [*self.read_dimensions, *self.search.numbers]
+
+    @property
+    def bands(self) -> Bands:
+        return {name: source.band_names for name, source in self.read_dimensions.items()}
 
     @property
     def sampling(self) -> bool:
         return self.weight is not None and self.weight.kind == "sampling"
 
     def compared_metrics(self, model: str) -> list[str]:
-        return [metric for metric in self.fairness.metrics if self.models[model].can_have(metric)]
+        """Those that are listed, and those whose verdict a gate tests."""
+        gated = [x.metric for x in self.gates if x.verdict and x.against != "baseline"]
+        metrics = dict.fromkeys([*self.fairness.metrics, *gated])
+        return [metric for metric in metrics if self.models[model].can_have(metric)]
 
     def paired_metrics(self, baseline: str, candidate: str) -> list[str]:
         """The metrics that both models of a pair can have."""
@@ -130,10 +146,12 @@ class Config(Section):
         if gate.verdict and gate.against == "baseline":
             _require(f"{where}.metric", gate.metric, "compared between models", list(PAIRED))
         elif gate.verdict:
-            _require(f"{where}.metric", gate.metric, "in fairness.metrics", self.fairness.metrics)
+            _require(f"{where}.metric", gate.metric, "a metric with verdicts", COMPARABLE)
         if gate.verdict and gate.against == "reference" and gate.level == "overall":
             raise ValueError(f"{where}: overall has no reference. Give the gate a level.")
-        sideless = CATALOGUE[gate.metric].better == 0 and not self.fairness.flag_is
+        if gate.metric in ACROSS_A_LEVEL and gate.level == "overall":
+            raise ValueError(f"{where}: {gate.metric} compares cohorts. Give the gate a level.")
+        sideless = gate.verdict and CATALOGUE[gate.metric].better == 0 and not self.fairness.flag_is
         if gate.verdict and set(gate.verdict) <= ({"worse", "better"} if sideless else {"differs"}):
             raise ValueError(
                 f"{where}: {gate.metric} never gets the verdict {gate.verdict[0]}. "
@@ -142,8 +160,8 @@ class Config(Section):
         if not self.gated_models(gate):
             raise ValueError(
                 f"{where}: no model here can have {gate.metric}. It takes a threshold for rates, "
-                "a score for ranking, probability: true for calibration, and a place under "
-                "compare for a baseline."
+                "a score for ranking, probability: true for calibration, a cost for net benefit, "
+                "and a place under compare for a baseline."
             )
 
 

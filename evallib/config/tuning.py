@@ -1,4 +1,4 @@
-"""The sizes that decide how work is divided. They change speed and memory, not results."""
+"""The sizes that decide how work is divided. They change speed and memory, not any figure."""
 
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -28,6 +28,9 @@ class Tuning(Section):
     chunk_rows: PositiveInt = 2_000_000
     chunk_bytes: PositiveInt = 256 << 20
     """How much a task decodes and sorts at a time."""
+
+    search_values: PositiveInt = 4_000_000
+    """For each label, the combinations that the search holds, times its columns and models."""
 
     largest_share: PositiveFloat = 0.05
     """Levels are shuffled together by a dimension only if none of its values has more rows."""

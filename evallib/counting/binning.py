@@ -7,17 +7,17 @@ from math import inf
 import numpy as np
 
 from evallib.inputs.rows import Rows
-from evallib.inputs.values import NO, UNKNOWN, YES
 from evallib.stats import arrays
 from evallib.stats.arrays import Array, frequencies, lookup, order_by_code
 from evallib.stats.categorical import code_type
-from evallib.stats.counts import ProbabilitySums, Sums
+from evallib.stats.counts import NO, UNKNOWN, YES, ProbabilitySums, Sums
 from evallib.stats.histograms import Histograms, bin_openings, coarse_openings
 from evallib.stats.keys import Keys, Level
 from evallib.stats.rates import Tally
 from evallib.stats.records import Records
 
-EXCLUDED = 3
+EXCLUDED, UNSCORED = 3, 4
+_OUTCOMES = 5
 _EPSILON = float(np.finfo(float).eps)
 
 
@@ -28,7 +28,7 @@ class ScoredRows(Records):
     keys: Keys
     score: Array
     outcome: Array
-    """NO, YES or UNKNOWN as the label says, or EXCLUDED."""
+    """NO, YES or UNKNOWN as the label says; EXCLUDED if left out for every model; or UNSCORED."""
     weight: Array | None
 
     @classmethod
@@ -37,7 +37,7 @@ class ScoredRows(Records):
         score, outcome, weight = rows.scores[model], rows.label, rows.weight
         if (excluded := np.isnan(score)).any():
             score = np.where(excluded, -np.inf, score)
-            outcome = np.where(excluded, np.uint8(EXCLUDED), outcome)
+            outcome = np.where(excluded, np.uint8(UNSCORED) - rows.dropped, outcome)
             weight = None if weight is None else np.nan_to_num(weight, nan=1)
         return cls(rows.keys, score, outcome, weight)
 
@@ -88,12 +88,14 @@ class Binning:
             return Tally(weighed, weighed**2, member) if self.sampling else Tally(weighed)
 
         sums = Sums(tally(YES), tally(NO), tally(UNKNOWN) if highest >= UNKNOWN else None)
-        if highest == EXCLUDED:
-            sums = replace(sums, excluded=tally(EXCLUDED).rows)
+        if highest >= EXCLUDED:
+            unscored = tally(UNSCORED).rows
+            sums = replace(sums, excluded=tally(EXCLUDED).rows + unscored, unscored=unscored)
         if self.probability:
             labelled, p = sums.positives.weight + sums.negatives.weight, np.maximum(rows.score, 0)
             truth = np.where(outcome == YES, p, 1 - p)
-            losses = p, (1 - truth) ** 2, -np.log(truth.clip(_EPSILON, 1 - _EPSILON))
+            surprise = -np.log(truth.clip(_EPSILON, 1 - _EPSILON))
+            losses = p, (1 - truth) ** 2, surprise, surprise**2
             sums = replace(sums, probability=ProbabilitySums(*(labelled * x for x in losses)))
         return sums
 
@@ -148,10 +150,10 @@ class Binning:
 
         It sorts the scores of each cohort and outcome alone, and so need not carry other columns.
         """
-        kinds = codes.astype(code_type(4 * len(large))) * 4 + records.outcome
-        order, sizes = order_by_code(kinds), frequencies(kinds, 4 * len(large))
+        kinds = codes.astype(code_type(_OUTCOMES * len(large))) * _OUTCOMES + records.outcome
+        order, sizes = order_by_code(kinds), frequencies(kinds, _OUTCOMES * len(large))
         ends, found = np.cumsum(sizes), []
-        for kind in np.flatnonzero(sizes * np.repeat(large, 4)):
+        for kind in np.flatnonzero(sizes * np.repeat(large, _OUTCOMES)):
             members = order[ends[kind] - sizes[kind] : ends[kind]]
             scores = np.sort(records.score.take(members))[::-1].copy()
             firsts = np.flatnonzero(coarse_openings(scores, self.cuts))

@@ -71,12 +71,15 @@ class CohortAggregation(Aggregation):
 
 @dataclass(frozen=True)
 class CohortPass(Pass):
-    aggregations: Sequence[CohortAggregation]
-
     def map(self, rows: Rows) -> Iterator[tuple[int, Any]]:
         """Gives what each aggregation's own `map` would, with less sorting."""
-        for model in dict.fromkeys(x.summariser.model for x in self.aggregations):
-            own = {at: x for at, x in enumerate(self.aggregations) if x.summariser.model == model}
+        by_model: dict[str, dict[int, CohortAggregation]] = {}
+        for at, aggregation in enumerate(self.aggregations):
+            if isinstance(aggregation, CohortAggregation):
+                by_model.setdefault(aggregation.summariser.model, {})[at] = aggregation
+            else:
+                yield from ((at, records) for records in aggregation.map(rows))
+        for model, own in by_model.items():
             scored = ScoredRows.of(rows, model)
             for dimensions, members in _pools(rows.keys, own):
                 parts = keyed_by([scored], dimensions)

@@ -8,9 +8,10 @@ import numpy as np
 from evallib.config import Config
 from evallib.counting.cohort_pass import CohortAggregation, CohortPass, group_levels
 from evallib.counting.limits import refuse_excess
-from evallib.counting.passes import ById, summed_by_cohort
+from evallib.counting.passes import Aggregation, ById, summed_by_cohort
 from evallib.counting.range_pass import range_pass
 from evallib.counting.scanner import Scanner
+from evallib.counting.search_pass import CombinationAggregation
 from evallib.counting.summaries import RankedRows, ScoreRanges, Summariser
 from evallib.engine.shuffle import Output, Outputs, require_unchanged
 from evallib.errors import InputError
@@ -70,12 +71,13 @@ def count_cohorts(
     summarisers = [Summariser(config, *model, max_error, details) for model in thresholds.items()]
     strata = [level + config.fairness.strata_of(level) for level in config.levels]
     strata = [level for level in dict.fromkeys(strata) if level not in config.levels]
-    outputs = _main(scanner, "Counting", summarisers, config.levels, strata)
+    searching = [CombinationAggregation(config, thresholds)] if config.searched else []
+    outputs = _main(scanner, "Counting", summarisers, config.levels, strata, searching)
     sizes = {x: outputs.sizes[CohortCounts, first, x] for x in (*config.levels, *strata)}
     refuse_excess(config, sizes, scanner.audit.read)
 
     levels = outputs.gather(CohortCounts)
-    bands = {name: source.band_names for name, source in config.read_dimensions.items()}
+    bands, combined = config.bands, searching[0].gathered(outputs) if searching else (None, True)
     unordered = {level: levels[first, level].keys for level in config.levels}
     cohorts = Cohorts({x: keys.take(listing_order(keys, bands)) for x, keys in unordered.items()})
     found = _refined(scanner, summarisers, outputs)
@@ -90,7 +92,7 @@ def count_cohorts(
                 "or use `kind: sampling` for weights that are not counts of rows."
             )
         counts[model] = replace(ordered, ranking=rankings.get(model))
-    return Counted(scanner.audit, thresholds, cohorts, counts, levels), found
+    return Counted(scanner.audit, thresholds, cohorts, counts, levels, *combined), found
 
 
 def find_cohorts(scanner: Scanner, levels: Sequence[Level]) -> list[Keys]:
@@ -116,10 +118,11 @@ def _main(
     summarisers: list[Summariser],
     levels: Sequence[Level],
     cells_only: Sequence[Level] = (),
+    besides: Sequence[Aggregation] = (),
 ) -> Outputs:
     groups = group_levels(scanner, [*levels, *cells_only])
     each = [CohortAggregation(x, group, cells_only) for x in summarisers for group in groups]
-    outputs = scanner.run(CohortPass(purpose, each))
+    outputs = scanner.run(CohortPass(purpose, [*each, *besides]))
     _require_rows(scanner.config, scanner.audit)
     return outputs
 

@@ -15,9 +15,8 @@ from evallib.counting.scanner import Scanner
 from evallib.counting.summaries import ScoreRanges
 from evallib.engine.shuffle import Output
 from evallib.inputs.rows import Rows
-from evallib.inputs.values import UNKNOWN
 from evallib.stats.cohorts import Cohorts
-from evallib.stats.counts import Placed
+from evallib.stats.counts import UNKNOWN, Placed
 from evallib.stats.keys import Keys, Level
 from evallib.stats.ranking import Totals
 

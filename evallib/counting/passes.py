@@ -26,6 +26,10 @@ class Aggregation(ABC):
         """Records that agree on these dimensions of their `keys` are reduced together."""
         return ()
 
+    def buckets_of(self, records: Any, buckets: int) -> Array | None:
+        """Each record's bucket, or None if they all go to the first."""
+        return _buckets_of(records.keys.only(self.key), buckets) if self.key else None
+
     @abstractmethod
     def map(self, rows: Rows) -> Iterable[Records]: ...
 
@@ -50,11 +54,12 @@ class Pass:
     def blocks(self, rows: Rows, buckets: int) -> Iterator[Block]:
         """The map side: deal the records to buckets by a hash of their key."""
         for position, records in (found for found in self.map(rows) if len(found[1])):
-            key = self.aggregations[position].key
-            if not key or buckets == 1:
+            homes = (
+                self.aggregations[position].buckets_of(records, buckets) if buckets > 1 else None
+            )
+            if homes is None:
                 yield Block(position, 0, records)
                 continue
-            homes = _buckets_of(records.keys.only(key), buckets)
             ends = np.cumsum(frequencies(homes, buckets))
             for bucket, members in enumerate(np.split(order_by_code(homes), ends[:-1])):
                 if len(members):

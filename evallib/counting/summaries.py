@@ -79,8 +79,10 @@ class Summariser:
         model, cuts = self.config.models[self.model], self.binning.cuts
         between, rows = bins.between(cuts), bins.cohort_rows()
         sums = between.map(lambda matrix: matrix.sum(axis=1))
-        excluded = np.zeros(len(keys)) if sums.excluded is None else sums.excluded
-        counts = Counts(cells_at(between, cuts, self.threshold), rows, excluded)
+        excluded, unscored = (
+            np.zeros(len(keys)) if x is None else x for x in (sums.excluded, sums.unscored)
+        )
+        counts = Counts(cells_at(between, cuts, self.threshold), rows, excluded, unscored)
         if cells_only:
             yield CohortCounts(keys, counts)
             return
@@ -92,7 +94,7 @@ class Summariser:
                 cohort, band = held = np.nonzero(bands.positives.weight + bands.negatives.weight)
                 yield CalibrationBands(keys.take(cohort), band, bands.map(itemgetter(held)))
         for threshold in self.thresholds if self.details and model.thresholds else ():
-            listed = Counts(cells_at(between, cuts, threshold), rows, excluded)
+            listed = Counts(cells_at(between, cuts, threshold), rows, excluded, unscored)
             yield ThresholdCells(keys, np.full(len(keys), threshold), listed)
         if model.score and self.details:
             counts = replace(counts, quantiles=ranking.score_quantiles(bins))

@@ -13,7 +13,8 @@ from evallib.inputs.cells import element, is_array, replaced, tidy
 from evallib.inputs.columns import LABEL, InputColumn, decoded_columns, find_path
 from evallib.inputs.rows import Decoder
 from evallib.inputs.source import Source
-from evallib.inputs.values import NO, UNKNOWN, YES, YesNo, numbers, spelling
+from evallib.inputs.values import YesNo, numbers, spelling
+from evallib.stats.counts import NO, UNKNOWN, YES
 
 _CLASSES = b"classes"
 

@@ -14,7 +14,7 @@ from evallib.stats.keys import level_name
 
 # Readers hand over columns under these names, since mapInArrow fails on dots and backticks.
 LABEL, WEIGHT, DATE, ORDER = "label", "weight", "date", "order"
-MODEL, DIMENSION = "model_{}", "dimension_{}"
+MODEL, DIMENSION, NUMBER = "model_{}", "dimension_{}", "number_{}"
 SKIP = "skip"
 """A column that steps may add: the reason to leave a row out, or null."""
 
@@ -24,6 +24,7 @@ Role = Literal[
     "score",
     "weight",
     "dimension",
+    "number",
     "date",
     "order",
     "entity",
@@ -56,7 +57,7 @@ class InputColumn:
 
     @property
     def numeric(self) -> bool:
-        return self.banded or self.role in ("score", "weight")
+        return self.banded or self.role in ("score", "weight", "number")
 
     @property
     def repetitive(self) -> bool:
@@ -75,7 +76,7 @@ class InputColumn:
 
 
 def decoded_columns(config: Config) -> dict[str, InputColumn]:
-    """The columns that become a row's label, weight, scores and cohorts, by alias."""
+    """The columns that become a row's label, weight, scores and searched values, by alias."""
     wanted = []
     if config.label:
         wanted.append(InputColumn(LABEL, "label", "label.column", config.label.column))
@@ -86,11 +87,16 @@ def decoded_columns(config: Config) -> dict[str, InputColumn]:
         setting = f"models.{name}.{role}"
         wanted.append(InputColumn(MODEL.format(index), role, setting, getattr(model, role)))
     for index, (name, source) in enumerate(config.read_dimensions.items()):
-        listed_in = "cohorts" if name in config.cohort_dimensions else "fairness.adjust_for"
+        listed_in = "fairness.adjust_for" if name in config.fairness.adjust_for else "search"
+        listed_in = "cohorts" if name in config.cohort_dimensions else listed_in
         setting = f"dimensions.{name}" if name in config.dimensions else listed_in
         alias, column = DIMENSION.format(index), source.column or name
         sql, banded = source.sql, bool(source.bins)
         wanted.append(InputColumn(alias, "dimension", setting, column, sql, banded))
+    for index, name in enumerate(config.search.numbers):
+        alias, source = NUMBER.format(index), config.source_of(name)
+        setting = f"dimensions.{name}" if name in config.dimensions else "search"
+        wanted.append(InputColumn(alias, "number", setting, source.column or name, source.sql))
     return {column.alias: column for column in wanted}
 
 

@@ -7,8 +7,9 @@ import pyarrow.compute as pc
 from evallib.errors import InputError, quoted
 from evallib.inputs.cells import replaced
 from evallib.inputs.columns import LABEL
-from evallib.inputs.values import NO, UNKNOWN, YesNo, spelling
+from evallib.inputs.values import YesNo, spelling
 from evallib.stats.categorical import Categorical
+from evallib.stats.counts import NO, UNKNOWN
 
 KEY = "key"
 BETWEEN = "\x1f"

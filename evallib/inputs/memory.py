@@ -20,21 +20,42 @@ def read_memory(
     data: Any, source: Input, columns: Sequence[InputColumn], words: Set[str]
 ) -> InMemory:
     """Tidy columns under their aliases, with those that SQL with these words may name."""
-    if hasattr(data, "iloc") and hasattr(data, "columns"):
-        table = _from_pandas(data, {*words, *(folded(column.name) for column in columns)})
-    elif isinstance(data, pa.Table | dict) or hasattr(data, "__arrow_c_stream__"):
-        table = data if isinstance(data, pa.Table) else pa.table(data)
-    else:
-        raise InputError(
-            f"evaluate: cannot read a {type(data).__name__}. Give a Spark or pandas DataFrame, "
-            "an Arrow table, or a path."
-        )
+    table = _as_table(data, {*words, *(folded(column.name) for column in columns)})
     columns, shaped = [*columns, *sql_columns(table.schema, words)], {}
     for column in columns:
         if not (path := find_path(column, table.schema)):
             raise not_found(column, table.schema, "the input")
         shaped[column.alias] = tidy(within(table, path), column, source.timezone)
     return InMemory(pa.table(shaped), columns)
+
+
+def rereadable(data: Any) -> Any:
+    """A stream of Arrow batches can be read only once, so it is kept as a table."""
+    return data.read_all() if isinstance(data, pa.RecordBatchReader) else data
+
+
+def first_rows(data: Any, rows: int) -> pa.Table:
+    """Some rows of every column."""
+    if not _is_pandas(data):
+        return _as_table(data, set()).slice(0, rows)
+    return _from_pandas(
+        data.iloc[:rows], {folded(str(x)) for x in [*data.columns, *data.index.names]}
+    )
+
+
+def _is_pandas(data: Any) -> bool:
+    return hasattr(data, "iloc") and hasattr(data, "columns")
+
+
+def _as_table(data: Any, wanted: Set[str]) -> pa.Table:
+    if _is_pandas(data):
+        return _from_pandas(data, wanted)
+    if isinstance(data, pa.Table | dict) or hasattr(data, "__arrow_c_stream__"):
+        return data if isinstance(data, pa.Table) else pa.table(data)
+    raise InputError(
+        f"evaluate: cannot read a {type(data).__name__}. Give a Spark or pandas DataFrame, "
+        "an Arrow table, or a path."
+    )
 
 
 def _from_pandas(frame: Any, wanted: Set[str]) -> pa.Table:

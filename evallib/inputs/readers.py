@@ -85,7 +85,7 @@ class SparkReader(Reader):
 
 def choose_reader(request: Request) -> ArrowReader | SparkReader:
     """The fastest reader that gives the right rows, with the reason for it."""
-    config, calendar, (stored, version) = request.config, request.calendar, _locate(request)
+    config, calendar, (stored, version) = request.config, request.calendar, locate(request)
     needs_spark = [f"{setting} is SQL" for setting in sql_of(config)]
     needs_spark += ["labels are joined"] if key_columns(config) else []
     has_entity = any(column.role == "entity" for column in request.columns)
@@ -125,7 +125,7 @@ def choose_reader(request: Request) -> ArrowReader | SparkReader:
     return ArrowReader(reason, version, calendar, scan.columns, source, then_spark=False)
 
 
-def _locate(request: Request) -> tuple[InMemory | FileScan | DataFrame, str | None]:
+def locate(request: Request) -> tuple[InMemory | FileScan | DataFrame, str | None]:
     """Find the table, and pin it to its present version."""
     data, location, spark = request.data, request.location, request.spark
     if hasattr(type(data), "to_spark"):  # pandas on Spark
@@ -146,7 +146,7 @@ def _locate(request: Request) -> tuple[InMemory | FileScan | DataFrame, str | No
 
         # On a cluster a plain path may be on HDFS, and with Spark Connect on the server.
         hopeful = isinstance(error, Unreachable) or scheme_of(location.path) == "hdfs"
-        if not hopeful and is_local(spark):
+        if spark is None or (not hopeful and is_local(spark)):
             raise
         if held := table_format(location, partial(spark_finds, spark)):
             return open_table(spark, location.model_copy(update={"format": held}), setting)

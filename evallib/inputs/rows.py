@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
@@ -13,11 +13,13 @@ from evallib.config import Config, Model
 from evallib.config.data import Dimension
 from evallib.errors import InputError, quoted
 from evallib.inputs import values
-from evallib.inputs.columns import DIMENSION, LABEL, MODEL, SKIP, WEIGHT, decoded_columns
+from evallib.inputs.columns import DIMENSION, LABEL, MODEL, NUMBER, SKIP, WEIGHT, decoded_columns
 from evallib.stats.arrays import Array
 from evallib.stats.audit import RowAudit
 from evallib.stats.categorical import Categorical
+from evallib.stats.counts import UNKNOWN, YES
 from evallib.stats.keys import Keys
+from evallib.stats.slices import Numbers
 
 MOST_WEIGHT = 1e15
 """The most for a row, and for all count weights together. Doubles count exactly up to there."""
@@ -35,6 +37,9 @@ class Rows:
     scores: dict[str, Array]
     """By model. NaN where a row has no score or is left out; 0 or 1 for a hard prediction."""
     weight: Array | None
+    numbers: Numbers
+    dropped: Array
+    """Marks the rows that are left out for every model, such as repeats."""
 
     def __len__(self) -> int:
         return len(self.label)
@@ -49,6 +54,8 @@ class Rows:
             np.concatenate([part.label for part in parts]),
             {name: np.concatenate([x.scores[name] for x in parts]) for name in parts[0].scores},
             np.concatenate(weights) if weights else None,
+            Numbers.concat([part.numbers for part in parts]),
+            np.concatenate([part.dropped for part in parts]),
         )
 
 
@@ -89,7 +96,7 @@ class Decoder:
         return Rows.concat([self._decode(pa.concat_tables(run), audit) for _, run in alike])
 
     def _decode(self, table: pa.Table, audit: RowAudit) -> Rows:
-        label = np.full(len(table), values.UNKNOWN, dtype=np.uint8)
+        label = np.full(len(table), UNKNOWN, dtype=np.uint8)
         if LABEL in self.columns:
             label = self._answer(table, LABEL, audit)
         weight = self._weight(table) if WEIGHT in self.columns else None
@@ -101,7 +108,13 @@ class Decoder:
             name: self._dimension(table, DIMENSION.format(index), source)
             for index, (name, source) in enumerate(self.config.read_dimensions.items())
         }
-        return _account(Rows(Keys(dimensions, len(table)), label, scores, weight), table, audit)
+        aliases = {x: NUMBER.format(index) for index, x in enumerate(self.config.search.numbers)}
+        numbers = Numbers({name: self._numbers(table, alias) for name, alias in aliases.items()})
+        keys, dropped = Keys(dimensions, len(table)), np.zeros(len(table), dtype=bool)
+        return _account(Rows(keys, label, scores, weight, numbers, dropped), table, audit)
+
+    def _numbers(self, table: pa.Table, alias: str) -> Array:
+        return values.numbers(table[alias], str(self.columns[alias])) + 0.0  # -0.0 becomes 0.0
 
     def _answers(self) -> dict[str, values.YesNo]:
         label = self.config.label
@@ -126,14 +139,14 @@ class Decoder:
     def _answer(self, table: pa.Table, alias: str, audit: RowAudit) -> Array:
         meanings, noes = self.answers[alias].read(table[alias])
         audit.negative_spellings.setdefault(alias, set()).update(noes)
-        if alias != LABEL and (meanings == values.YES).any():
+        if alias != LABEL and (meanings == YES).any():
             audit.flagging.add(alias)
         return meanings
 
     def _score(self, table: pa.Table, alias: str, model: Model, audit: RowAudit) -> Array:
         if model.prediction:
             return np.array([0.0, 1.0, np.nan]).take(self._answer(table, alias, audit))
-        scores = values.numbers(table[alias], str(self.columns[alias])) + 0.0  # -0.0 becomes 0.0
+        scores = self._numbers(table, alias)
         if table[alias].type == pa.float32():
             # A float32 0.7 is 0.69999999 as a double, and must still reach a threshold of 0.7.
             fixed = [model.threshold] if isinstance(model.threshold, float) else []
@@ -147,7 +160,7 @@ class Decoder:
         return scores
 
     def _weight(self, table: pa.Table) -> Array:
-        weight = values.numbers(table[WEIGHT], str(self.columns[WEIGHT]))
+        weight = self._numbers(table, WEIGHT)
         unusable = weight[(weight < 0) | (weight > MOST_WEIGHT)]
         advice = "Correct them, or drop their rows with input.where."
         self._refuse(WEIGHT, unusable, f"that are negative or over {MOST_WEIGHT:.0e}", advice)
@@ -170,7 +183,7 @@ class Decoder:
 def _account(rows: Rows, table: pa.Table, audit: RowAudit) -> Rows:
     """Enter the rows in the audit, and blank the scores of those that are left out."""
     excluded: Counter[str] = Counter()
-    dropped = np.zeros(len(rows), dtype=bool)
+    dropped = rows.dropped
     if SKIP in table.column_names:
         for reason in pc.value_counts(table[SKIP].drop_null()).to_pylist():
             excluded[reason["values"]] = reason["counts"]
@@ -186,9 +199,9 @@ def _account(rows: Rows, table: pa.Table, audit: RowAudit) -> Rows:
         absent = np.isnan(scores)
         scored[name] = len(rows) - int(np.count_nonzero(absent))
         unscored &= absent
-    unlabelled = (rows.label == values.UNKNOWN) & ~dropped
+    unlabelled = (rows.label == UNKNOWN) & ~dropped
     excluded["missing_label"] = int(np.count_nonzero(unlabelled))
     excluded["missing_score"] = int(np.count_nonzero(unscored & ~unlabelled))
-    positives = int(np.count_nonzero((rows.label == values.YES) & ~dropped))
-    audit.add(RowAudit(len(rows), excluded, scored, positives))
-    return rows
+    positives = int(np.count_nonzero((rows.label == YES) & ~dropped))
+    audit.add(RowAudit(len(rows), excluded, scored, positives, int(np.count_nonzero(unscored))))
+    return replace(rows, dropped=dropped)

@@ -14,9 +14,9 @@ from evallib.config.data import Dimension
 from evallib.errors import InputError, quoted
 from evallib.stats.arrays import Array, frequencies, lookup
 from evallib.stats.categorical import Categorical
+from evallib.stats.counts import NO, UNKNOWN, YES
 from evallib.stats.keys import MISSING
 
-NO, YES, UNKNOWN = 0, 1, 2
 BLANKS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", ".")
 NOTHING = (*BLANKS, "none", "nat", "-")
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"

@@ -21,4 +21,5 @@ def tables_to_check(run: dict[str, Any], read: Iterable[str]) -> list[str]:
 def holds_run_in_sql(table: str, source: str, rows: str) -> str:
     """A condition on `runs AS r`, given the table's relation and its entry in `r.table_rows`."""
     few = " WHERE cohort_level = 'overall'" if table == FIRST_WRITTEN else ""
-    return f"(r.run_id IN (SELECT DISTINCT run_id FROM {source} AS t{few})\n    OR {rows} = '0')"
+    held = f"r.run_id IN (SELECT DISTINCT run_id FROM {source} AS t{few})"
+    return f"({held}\n    OR coalesce({rows}, '0') = '0')"

@@ -19,13 +19,24 @@ _LATEST = "t.as_of_date = (SELECT max(as_of_date) FROM {runs})"
 class _View:
     table: str
     where: str | None = None
-    gravest_first: bool = False
+    order: Callable[[str], str] | None = None
+    """Gives the terms of its ORDER BY, from an expression for `fairness.flag_is`."""
+
+
+def _gravest_first(flag_is: str) -> str:
+    return f"{gravest_first_in_sql(flag_is)}, t.model, t.metric, t.cohort_id"
+
+
+def _most_excess_first(flag_is: str) -> str:
+    graver = f"CASE WHEN {flag_is} = 'burden' THEN 'false_alarms' ELSE 'misses' END"
+    return f"t.model, t.kind <> {graver}, t.rank"
 
 
 VIEWS = {
     "latest_metrics": _View(_METRICS, _LATEST),
     "latest_comparisons": _View(_COMPARISONS, _LATEST),
-    "findings": _View(_COMPARISONS, f"{_LATEST} AND t.verdict IN {FINDINGS}", gravest_first=True),
+    "findings": _View(_COMPARISONS, f"{_LATEST} AND t.verdict IN {FINDINGS}", _gravest_first),
+    "latest_weak_spots": _View("weak_spots", _LATEST, _most_excess_first),
     "metric_history": _View(_METRICS),
 }
 COMPLETE_RUNS = "complete_runs"
@@ -75,13 +86,13 @@ class Views:
             return Definition(name, columns, query + (f"\nWHERE {agreeing}" if agreeing else ""))
         view, runs = VIEWS.get(name, _View(name)), self.prefix + COMPLETE_RUNS
         selected = self._selected(view.table)
-        order = gravest_first_in_sql(self.dialect.json_member("r.config", "fairness.flag_is"))
+        flag_is = self.dialect.json_member("r.config", "fairness.flag_is")
         lines = [
             f"SELECT {', '.join(selected.values())}",
             f"FROM {self.source(view.table)} AS t",
             f"JOIN {runs} AS r ON r.as_of_date = t.as_of_date AND r.run_id = t.run_id",
             view.where and f"WHERE {view.where.format(runs=runs)}",
-            view.gravest_first and f"ORDER BY {order}, t.model, t.metric, t.cohort_id",
+            view.order and f"ORDER BY {view.order(flag_is)}",
         ]
         return Definition(name, list(selected), "\n".join(line for line in lines if line))
 

@@ -31,8 +31,9 @@ def mask_of(
 
 def _adjustment_hidden(config: Config, counted: Counted, model: str, hidden: Array) -> Array:
     """Mark cohorts whose like-with-like reference is too few people, or exposes hidden ones."""
-    if (by_stratum := References.choose(config, counted, model).by_stratum()) is None:
+    if not any(map(config.fairness.strata_of, config.levels)):
         return hidden
+    by_stratum = References.choose(config, counted, model).by_stratum
     (cohort, own, reference), cohorts = by_stratum, counted.cohorts
     occupied = own.n_scored > 0
     pooled = reference.map(lambda sums: sums * occupied).sum_by(cohort, len(hidden))

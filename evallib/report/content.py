@@ -96,7 +96,7 @@ class Content:
             for key, x in judged.items()
         }
         self.trends = past.trends(scope, {x.name: x.followed(scope.subject) for x in self.models})
-        self.gates = gate_rows(scope, judged, self.say)
+        self.gates = gate_rows(scope, self.say)
         self.excluded = {r: self.row[f"excluded_{r}"] for r in REASONS if self.row[f"excluded_{r}"]}
         # A note may quote any cohort's values, so the page only says that there are some.
         self.notes = len(json.loads(self.row["notes"]))

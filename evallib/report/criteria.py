@@ -9,7 +9,8 @@ from evallib.report.judgements import HIDDEN, REFERENCE, STATES, Judged
 from evallib.report.results import Row
 from evallib.report.scope import Scope, column_of
 from evallib.stats.arrays import Array
-from evallib.tables.fairness import CRITERIA, CRITERIA_METRICS, PRECEDENCE, spread
+from evallib.stats.figures import CRITERIA
+from evallib.tables.fairness import CRITERIA_METRICS, PRECEDENCE, spread
 
 _ORDER = [STATES.index(state) for state in ("hidden", *PRECEDENCE, "reference", "unjudged")]
 

@@ -10,8 +10,9 @@ from evallib.report.listing import Listing
 from evallib.report.scope import Scope
 from evallib.report.wording import Wording, spoken
 from evallib.stats.catalogue import CATALOGUE
+from evallib.tables.budget import OTHER_HARM, harm_ranks
 from evallib.tables.formats import people, rate
-from evallib.tables.verdicts import OTHER_HARM, gravest_first, harm_ranks
+from evallib.tables.verdicts import gravest_first
 
 MOST_FINDINGS = 20
 _CELLS = {"misses": ("fn", "tp"), "false_alarms": ("fp", "tn")}

@@ -12,9 +12,9 @@ from evallib.report.results import OVERALL, Results, Row
 from evallib.stats.arrays import Array
 from evallib.stats.catalogue import CATALOGUE
 from evallib.stats.keys import Level, level_name
+from evallib.tables.budget import harm_ranks
 from evallib.tables.columns import COHORT
 from evallib.tables.metrics import COHORT_METRICS
-from evallib.tables.verdicts import harm_ranks
 
 _FIGURES = [field.name for x in COHORT_METRICS.columns if x is not COHORT for field in x.fields]
 

@@ -81,10 +81,21 @@ def order_by_code(codes: Array) -> Array:
 
 def order_by_score(scores: Array) -> tuple[Array, Array]:
     """The order that puts the highest score first, and the scores in it."""
-    order = _order_by_high_bits(~float_order(scores))
-    ranked = scores.take(order)
-    if (ranked[1:] > ranked[:-1]).any():  # scores that differ only in the bits given up
-        repair = np.argsort(-ranked, kind="stable")
+    keys = float_order(scores)
+    return _sorted(scores, np.invert(keys, out=keys), -1)
+
+
+def order_by_key(keys: Array) -> tuple[Array, Array]:
+    """The order that sorts non-negative 64-bit integers, and the integers in it."""
+    return _sorted(keys, keys.copy(), 1)
+
+
+def _sorted(values: Array, keys: Array, sign: int) -> tuple[Array, Array]:
+    order = _order_by_high_bits(keys)
+    ranked = values.take(order)
+    # Values that differ only in the bits given up may still be out of order.
+    if (ranked[1:] < ranked[:-1] if sign > 0 else ranked[1:] > ranked[:-1]).any():
+        repair = np.argsort(sign * ranked, kind="stable")
         return order[repair], ranked[repair]
     return order, ranked
 

@@ -72,6 +72,21 @@ class Auc(Records):
             rest.negatives.effective_size,
         )
 
+    def mean_of_siblings(self, groups: Array, counted: Array) -> "Auc":
+        """The mean AUC of each cohort's counted siblings, each weighed by its rarer class."""
+        weight = np.where(counted & ~np.isnan(self.variance), self.rarer_size, 0)
+
+        def summed(values: Array | float, power: int) -> Array:
+            weighed = np.nan_to_num(values * weight**power) * (weight > 0)
+            return np.bincount(groups, weighed)[groups] - weighed
+
+        total = np.where(summed(1, 0) > 0, summed(1, 1), 0)
+        means = (ratio(summed(x, 1), total) for x in (self.value, self.bound))
+        parts = self.positives_variance, self.negatives_variance
+        variances = (ratio(summed(x, 2), total**2) for x in parts)
+        sizes = (summed(x, 0) for x in (self.positives_size, self.negatives_size))
+        return Auc(*means, *variances, *sizes)
+
     @property
     def variance(self) -> Array:
         return self.positives_variance + self.negatives_variance

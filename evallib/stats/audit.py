@@ -1,7 +1,7 @@
 """What became of every row that was read."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 REASONS = ("missing_date", "repeat", "missing_weight", "missing_label", "missing_score")
 """Why a row is excluded. A row counts under the first reason that holds."""
@@ -17,6 +17,8 @@ class RowAudit:
     scored: Counter[str] = field(default_factory=Counter)
     """The rows that each model has a score for."""
     positives: int = 0
+    unscored: int = 0
+    """The rows that no model has a score for, with a label or without."""
     negative_spellings: dict[str, set[str]] = field(default_factory=dict)
     """For the label and each hard prediction, the values that were taken to mean no."""
     flagging: set[str] = field(default_factory=set)
@@ -31,11 +33,17 @@ class RowAudit:
     def evaluated(self) -> int:
         return self.read - self.excluded.total()
 
+    def of_selection(self) -> "RowAudit":
+        """The same for a selection audit, in which a row needs no label to be evaluated."""
+        lacking = {"missing_label": 0, "missing_score": self.unscored}
+        return replace(self, excluded=Counter({**self.excluded, **lacking}))
+
     def add(self, other: "RowAudit") -> None:
         self.read += other.read
         self.excluded += other.excluded
         self.scored += other.scored
         self.positives += other.positives
+        self.unscored += other.unscored
         self.flagging |= other.flagging
         self.errors |= other.errors
         for alias, spellings in other.negative_spellings.items():

@@ -181,7 +181,7 @@ _METRICS = [
            lambda c: _per_row(_probability(c).log_loss, c),
            better=-1, needs="probability", range=(0, inf), format="decimal", interval=False),
     Metric("ece", "How far are probabilities from observed rates, averaged over ten bands?",
-           lambda c: _per_row(c.miscalibration, c),
+           lambda c: _per_row(c.miscalibration.total if c.miscalibration else None, c),
            better=-1, needs="probability", format="decimal", interval=False),
     Metric("observed_over_expected",
            "How many positives are there for each one that the probabilities promise?",

@@ -8,6 +8,7 @@ from evallib.stats.cohorts import Cohorts
 from evallib.stats.counts import Counts, Sums
 from evallib.stats.keys import Keys, Level
 from evallib.stats.records import Records
+from evallib.stats.slices import Combinations
 
 Thresholds = dict[str, float | None]
 """For each model, the score from which it flags a row. None if it flags no rows."""
@@ -32,6 +33,10 @@ class Counted:
     """By model, in the order of `cohorts`."""
     levels: dict[tuple[str, Level], CohortCounts]
     """By model and level. This also has the levels that only an adjusted comparison needs."""
+    combinations: Combinations | None
+    """What the search for weak spots reads. None if there is no column to search."""
+    all_combinations: bool
+    """If not, they are a sample."""
 
 
 @dataclass(frozen=True)

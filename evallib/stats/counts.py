@@ -11,6 +11,8 @@ from evallib.stats.arrays import Array, ratio
 from evallib.stats.rates import Rate, Tally
 from evallib.stats.records import Records
 
+NO, YES, UNKNOWN = 0, 1, 2
+"""What a label says."""
 Cell = Literal["tp", "fp", "fn", "tn", "flagged_unlabelled", "unflagged_unlabelled"]
 CELLS: tuple[Cell, ...] = get_args(Cell)
 CONFUSION, UNLABELLED = CELLS[:4], CELLS[4:]
@@ -22,11 +24,22 @@ _NEIGHBOURS = {"tp": "fp fn tn", "fp": "tp tn fn", "fn": "tn tp fp", "tn": "fn f
 
 @dataclass(frozen=True)
 class ProbabilitySums(Records):
-    """Weighted sums over labelled rows: of the probability, and of two losses."""
+    """Weighted sums over labelled rows: of the probability, of two losses, and of one's square."""
 
     expected: Array
     squared_error: Array
     log_loss: Array
+    log_loss_squared: Array
+
+
+@dataclass(frozen=True)
+class Miscalibration(Records):
+    """The expected calibration error, times the cohort's weight, with what noise does to it."""
+
+    total: Array
+    by_chance: Array
+    """What honest probabilities would show on average."""
+    variance: Array
 
 
 @dataclass(frozen=True)
@@ -37,6 +50,8 @@ class Sums(Records):
     negatives: Tally
     unlabelled: Tally | None = None
     excluded: Array | None = None
+    unscored: Array | None = None
+    """The part of `excluded` that lacks nothing but a score."""
     probability: ProbabilitySums | None = None
 
     @property
@@ -149,10 +164,10 @@ class Counts(Records):
     rows: Array
     """Input rows, whatever their weight, the excluded ones too."""
     excluded: Array
+    unscored: Array
     ranking: RankingSums | None = None
     probability: ProbabilitySums | None = None
-    miscalibration: Array | None = None
-    """The expected calibration error, times the cohort's weight."""
+    miscalibration: Miscalibration | None = None
     quantiles: Array | None = None
     """A row per cohort, with the scores of QUANTILES."""
 

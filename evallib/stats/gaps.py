@@ -7,7 +7,7 @@ import scipy
 
 from evallib.stats.arrays import Array, ratio
 from evallib.stats.auc import Auc
-from evallib.stats.fisher import fisher_p
+from evallib.stats.fisher import fisher_mid_p
 from evallib.stats.rates import Estimate, Rate, Z, difference, quotient, wilson
 
 FEWEST_FOR_AUC = 10
@@ -22,25 +22,35 @@ class Gap:
     difference: Estimate
     ratio: Estimate | None
     p_value: Array
-    """NaN where there are too few rows for the test to be trusted."""
+    """One-sided, towards the difference. NaN where there are too few rows to trust the test."""
     denominator: Array
     """The people that `value` is a share of. NaN for AUC."""
+    paired: bool = False
+    """Whether the two sides are two models on the same rows."""
+
+
+def cautious_size(side: Rate, other: Rate) -> Array:
+    """How many unweighted rows one side of a comparison counts as.
+
+    A small sample looks surest just when it has missed its few heavy rows, so each of its rows
+    counts for no more than a row of the larger side does.
+    """
+    borrowed = np.where(side.rows <= other.rows, side.rows * ratio(other.size, other.rows), np.nan)
+    return np.nan_to_num(np.fmin(side.size, borrowed))
 
 
 def rate_gap(own: Rate, reference: Rate) -> Gap:
     """Fisher's exact test, with Newcombe's interval."""
     cells, estimates = [], []
     for side, other in [(own, reference), (reference, own)]:
-        # A small sample looks surest just when it has missed its few heavy rows, so each of its
-        # rows counts for no more than a row of the larger side does.
-        borrowed = side.rows * ratio(other.size, other.rows)
-        borrowed = np.where(side.rows <= other.rows, borrowed, np.nan)
-        size = np.nan_to_num(np.fmin(side.size, borrowed))
+        size = cautious_size(side, other)
         hits = np.rint(np.nan_to_num(side.value) * size)
         cells += [hits, np.rint(size) - hits]
         estimates.append(wilson(side.value, size))
     gap, ratios = difference(*estimates), quotient(*estimates)
-    return Gap(own.value, reference.value, gap, ratios, fisher_p(*cells), own.total)
+    a, b, c, d = cells
+    p_value = fisher_mid_p(*np.where(gap.value > 0, [a, b, c, d], [b, a, d, c]))
+    return Gap(own.value, reference.value, gap, ratios, p_value, own.total)
 
 
 def standardised(own: Rate, reference: Rate, cohort: Array, cohorts: int) -> tuple[Rate, Rate]:
@@ -82,7 +92,7 @@ def auc_gap(own: Auc, reference: Auc, weighted: bool) -> Gap:
     # Where no placement varies on either side, the interval still says how sure the gap is.
     reach = np.where(gap.value > 0, gap.value - gap.low, gap.high - gap.value)
     beyond_bounds = np.maximum(np.abs(gap.value) - own.bound - reference.bound, 0)
-    p_value = 2 * scipy.special.ndtr(-ratio(beyond_bounds, np.where(error > 0, error, reach / Z)))
+    p_value = scipy.special.ndtr(-ratio(beyond_bounds, np.where(error > 0, error, reach / Z)))
     testable = np.minimum(own.rarer_size, reference.rarer_size) >= FEWEST_FOR_AUC
     p_value, no_people = np.where(testable, p_value, np.nan), np.full(len(p_value), np.nan)
     return Gap(own.value, reference.value, gap, quotient(*estimates), p_value, no_people)

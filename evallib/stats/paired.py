@@ -18,7 +18,7 @@ def mcnemar_gap(baseline: Rate, candidate: Rate, switched: Rate) -> Gap:
     size = np.nan_to_num(switched.size)
     fewer = np.nan_to_num(np.minimum(switched.value, 1 - switched.value)) * size
     tail = scipy.special.betainc(np.maximum(size - fewer, 1e-9), fewer + 1, 0.5)
-    p_value = np.where(size > 0, np.minimum(2 * tail, 1), 1)
+    p_value = np.where(size > 0, tail, 0.5)
 
     # The interval adds one row that gained and one that lost.
     squared = candidate.hits_squared + candidate.misses_squared
@@ -32,7 +32,9 @@ def mcnemar_gap(baseline: Rate, candidate: Rate, switched: Rate) -> Gap:
     )
     gap, half = ratio(net, candidate.total), Z * np.sqrt(scatter) / total
     interval = Estimate(gap, np.clip(centre - half, -1, gap), np.clip(centre + half, gap, 1))
-    return Gap(candidate.value, baseline.value, interval, None, p_value, candidate.total)
+    return Gap(
+        candidate.value, baseline.value, interval, None, p_value, candidate.total, paired=True
+    )
 
 
 def delong_gap(paired: Paired) -> Gap:
@@ -43,7 +45,7 @@ def delong_gap(paired: Paired) -> Gap:
     # Where no row's placement varies, one more row of the rarer class could still move the gap.
     varies = change.variance > 1e-24  # sums of weights leave rounding behind
     error = np.where(varies, np.sqrt(change.variance), ratio(1, change.rarer_size))
-    p_value = 2 * scipy.special.ndtr(-np.abs(gap) / error)
+    p_value = scipy.special.ndtr(-np.abs(gap) / error)
     p_value = np.where(change.rarer_size >= FEWEST_FOR_AUC, p_value, np.nan)
     interval = Estimate(gap, np.maximum(gap - Z * error, -1), np.minimum(gap + Z * error, 1))
-    return Gap(after, before, interval, None, p_value, np.full(len(gap), np.nan))
+    return Gap(after, before, interval, None, p_value, np.full(len(gap), np.nan), paired=True)

@@ -80,13 +80,18 @@ class Rate(Records):
     def value(self) -> Array:
         return ratio(self.hits, self.total)
 
+    @property
+    def sampled(self) -> bool:
+        """Whether any row has a sampling weight."""
+        squared = self.hits_squared + self.misses_squared
+        return not (np.array_equal(self.rows, self.total) and np.array_equal(squared, self.total))
+
     @cached_property
     def size(self) -> Array:
         """How many unweighted rows would make the rate as sure as it is."""
-        squared = self.hits_squared + self.misses_squared
-        if np.array_equal(self.rows, self.total) and np.array_equal(squared, self.total):
+        if not self.sampled:
             return self.total
-        p = self.value
+        p, squared = self.value, self.hits_squared + self.misses_squared
         scatter = (1 - p) ** 2 * self.hits_squared + p**2 * self.misses_squared
         # Forty flagged positives and no sampled miss prove little if a miss would weigh five.
         at_the_edge = ratio(self.total, np.fmax(ratio(squared, self.total), self.unseen_weight))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from evallib.tables import changes, comparisons, details, fairness, metrics, pairs, runs
+from evallib.tables import changes, comparisons, details, fairness, metrics, pairs, runs, weak_spots
 from evallib.tables.declaration import Table
 
 TABLES: dict[str, Table] = {
@@ -10,6 +10,7 @@ TABLES: dict[str, Table] = {
     for table in (
         metrics.COHORT_METRICS,
         details.COHORT_CURVES,
+        weak_spots.WEAK_SPOTS,
         comparisons.COHORT_COMPARISONS,
         fairness.FAIRNESS_SUMMARY,
         details.COHORT_THRESHOLDS,
@@ -31,7 +32,12 @@ def dimension_columns(dimensions: Iterable[str], held: Mapping[str, str]) -> dic
     taken by a result column or by another dimension.
     """
     columns = {name: held.get(name, name) for name in (*dimensions, *held)}
-    reserved = {field.name for table in TABLES.values() for field in table.schema({})}
+    reserved = {
+        field.name
+        for table in TABLES.values()
+        if table is not weak_spots.WEAK_SPOTS
+        for field in table.schema({})
+    }
     for name in (name for name in columns if name not in held):
         taken = reserved | {x.casefold() for other, x in columns.items() if other != name}
         while columns[name].casefold() in taken:

@@ -6,12 +6,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evallib.stats import noise
 from evallib.stats.arrays import Array, ratio
 from evallib.stats.catalogue import CATALOGUE, auc_of
 from evallib.stats.counts import CELLS, QUANTILES, Cells, Counts, Placements, RankingSums
 from evallib.stats.gaps import auc_gap, rate_gap
-from evallib.stats.rates import Tally
-from evallib.tables import columns, verdicts
+from evallib.stats.keys import level_name
+from evallib.stats.limits import vanished_beyond_chance
+from evallib.stats.rates import Estimate, Tally, difference
+from evallib.tables import budget, columns, echoes, verdicts
 from evallib.tables.columns import COHORT, COUNT, DATE, FLAG, MODEL, THRESHOLD, Column, N
 from evallib.tables.declaration import Need, Table, Values
 from evallib.tables.evidence import Evidence
@@ -56,7 +59,7 @@ def _stored_counts(profiles: pa.Table) -> Counts:
     unknown = np.full(len(cells), np.nan)
     ranking = RankingSums(sides[0], sides[1], next(sums("pairs_in_doubt")), unknown, unknown)
     quantiles = np.column_stack([profiles[name].to_numpy() for name in QUANTILES])
-    return Counts(cells, unknown, unknown, ranking, quantiles=quantiles)
+    return Counts(cells, unknown, unknown, unknown, ranking, quantiles=quantiles)
 
 
 def _quantiles(counts: Counts) -> Array:
@@ -87,56 +90,83 @@ COHORT_PROFILES = Table(
 )
 
 
-def last_profiles(run: Evidence, earlier: Iterable[pa.Table]) -> dict[str, pa.Table]:
-    """For `Evidence.earlier`, from the `cohort_profiles` of earlier runs, newest first."""
-    found: dict[str, pa.Table] = {}
-    ids, config = run.described["cohort_id"], run.config
-    models = [model for model in config.models if config.compared_metrics(model)]
+def recall_the_past(run: Evidence, earlier: Iterable[pa.Table]) -> None:
+    """Fill in `earlier` and `vanished`, from earlier runs' `cohort_profiles`, newest first."""
+    found, ids, models = run.earlier, run.described["cohort_id"], run.config.models
     kept = ["cohort_id", "as_of_date", *(column.name for column in COHORT_PROFILES.columns[2:])]
     for profiles in earlier:
         for model in models:
-            if len(rows := profiles.filter(pc.field("model") == model).select(kept)):
-                rows = pa.concat_tables([found[model], rows]) if model in found else rows
-                found[model] = rows.take(pc.index_in(ids, rows["cohort_id"]))  # the newest match
+            if not len(rows := profiles.filter(pc.field("model") == model)):
+                continue
+            if model not in found:
+                run.vanished[model] = _vanished(run, model, rows)
+            rows = pa.concat_tables(
+                [*([found[model]] if model in found else []), rows.select(kept)]
+            )
+            found[model] = rows.take(pc.index_in(ids, rows["cohort_id"]))  # the newest match
         if all(model in found and not found[model]["cohort_id"].null_count for model in models):
             break
-    return found
 
 
-def _changes(run: Evidence, model: str, profiles: pa.Table) -> Iterator[Values]:
-    config, now, then = run.config, run.counted.counts[model], _stored_counts(profiles)
-    is_new = profiles["cohort_id"].is_null().to_numpy()
-    unsettled = verdicts.provisional(config, now.cells) | verdicts.provisional(config, then.cells)
-    prevalence, previous = (CATALOGUE["prevalence"].rate(x.cells).value for x in (now, then))
+def _vanished(run: Evidence, model: str, profiles: pa.Table) -> pa.Table:
+    rows = _stored_counts(profiles).cells.n_scored
+    large = vanished_beyond_chance(rows, rows.max(), run.counted.counts[model].cells.n_scored[0])
+    absent = pc.invert(pc.is_in(profiles["cohort_id"], run.described["cohort_id"])).to_numpy()
+    listed = pc.is_in(profiles["cohort_level"], pa.array(map(level_name, run.config.levels)))
+    gone = np.flatnonzero(large & absent & listed.to_numpy())
+    return profiles.take(gone[np.argsort(-rows[gone], kind="stable")])
+
+
+def shifts(run: Evidence, model: str) -> dict[str, Estimate]:
+    """Each of SHIFTS in each cohort, for a model that has an earlier run."""
+    now, then = run.counted.counts[model], _stored_counts(run.earlier[model])
     after, before = _quantiles(now), _quantiles(then)
     with np.errstate(invalid="ignore"):  # infinite scores
         score_shift = ratio((after - before).mean(axis=0), before[-1] - before[0])
+    sizes = (x.cells.total(*CELLS).effective_size for x in (now, then))
+    prevalences = (CATALOGUE["prevalence"].rate(x.cells).estimate for x in (now, then))
+    return {
+        "score_shift": noise.of_score_shift(score_shift, *sizes),
+        "prevalence_shift": difference(*prevalences),
+        "volume_ratio": noise.of_volume_ratio(now.cells.n_scored, then.cells.n_scored),
+    }
+
+
+def _changes(run: Evidence, model: str, profiles: pa.Table) -> Iterator[Values]:
+    now, then = run.counted.counts[model], _stored_counts(profiles)
+    is_new = profiles["cohort_id"].is_null().to_numpy()
+    unsettled = run.provisional(model) | run.lacks_labels(then.cells)
+    unsettled |= run.seem_untested(model, then.cells)
+    sizes = [x.cells.n if x.cells.n[0] else x.cells.n_scored for x in (now, then)]
     context = {
         "model": model,
         "previous_date": profiles["as_of_date"],
-        "n": now.cells.n,
-        "previous_n": np.where(is_new, np.nan, then.cells.n),
-        "volume_ratio": ratio(now.cells.n_scored, then.cells.n_scored),
-        "prevalence": prevalence,
-        "previous_prevalence": previous,
-        "prevalence_shift": prevalence - previous,
-        "score_p50": after[2],
-        "previous_score_p50": before[2],
-        "score_shift": score_shift,
+        "n": sizes[0],
+        "previous_n": np.where(is_new, np.nan, sizes[1]),
+        **{name: found.value for name, found in shifts(run, model).items()},
+        "prevalence": CATALOGUE["prevalence"].rate(now.cells).value,
+        "previous_prevalence": CATALOGUE["prevalence"].rate(then.cells).value,
+        "score_p50": _quantiles(now)[2],
+        "previous_score_p50": _quantiles(then)[2],
         "threshold": run.threshold(model),
         "previous_threshold": profiles["threshold"],
     }
-    for metric in config.compared_metrics(model):
+    judged = []
+    for metric, share in budget.shares(run, "cohort_changes", run.compared(model)).items():
         ranks = CATALOGUE[metric].test == "delong"
         could = profiles["pairs_won"].is_valid() if ranks else profiles["has_flags"]
         able = then.take_or_empty(np.where(could.fill_null(False), np.arange(len(now)), -1))
         if ranks:
-            gap = auc_gap(auc_of(now), auc_of(able), config.sampling)
+            gap = auc_gap(auc_of(now), auc_of(able), run.config.sampling)
         else:
             gap = rate_gap(*map(CATALOGUE[metric].judged.rate, (now.cells, able.cells)))
-        new = [(is_new, "the cohort has no earlier run")]
-        found = verdicts.judged(run, metric, gap, unsettled, "the earlier run", new)
-        yield {**context, **found, "previous_value": gap.reference, "ratio": gap.ratio}
+        judged.append(verdicts.judge(run, metric, gap, unsettled, share))
+    for one, cause in zip(
+        judged, echoes.by_other_cohorts(run, model, now.cells, judged), strict=True
+    ):
+        found = one.columns("the earlier run", [(is_new, "the cohort has no earlier run")])
+        figures = {"previous_value": one.gap.reference, "ratio": one.gap.ratio}
+        yield {**context, **found, **figures, "explained_by": cause}
 
 
 COHORT_CHANGES = Table(
@@ -154,6 +184,7 @@ COHORT_CHANGES = Table(
         verdicts.DIFFERENCE,
         verdicts.RATIO,
         *verdicts.VERDICT_COLUMNS,
+        verdicts.ECHO_OF,
         N,
         Column("previous_n", "n in the earlier run.", COUNT),
         Column("volume_ratio", "Scored rows over those of the earlier run."),
@@ -168,6 +199,6 @@ COHORT_CHANGES = Table(
     ],
     lambda run: (rows for past in run.earlier.items() for rows in _changes(run, *past)),
     needs=[Need.DETAILS],
-    applies=lambda run: run.earlier,
+    applies=lambda run: any(map(run.compared, run.earlier)),
     requires="an `output` with an earlier run whose window does not overlap this one",
 )

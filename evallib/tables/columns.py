@@ -70,7 +70,9 @@ COHORT_COLUMNS = [
 COHORT = Column("cohort", "A position, written as COHORT_COLUMNS and the dimensions.", COUNT)
 DIMENSION = Column("", f"The cohort's value of this dimension, or {ALL} if it has none.", TEXT)
 THRESHOLD = Column("threshold", "The score from which a row is flagged.")
-N = Column("n", "Evaluated rows, or the sum of their count weights.", COUNT)
+N = Column(
+    "n", "Rows with a score and, if the run has labels, a label; or their count weights.", COUNT
+)
 N_POSITIVE = Column("n_positive", "The part of n that is really positive.", COUNT)
 CONFUSION_COLUMNS = [
     Column("tp", "Flagged and really positive."),

@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from evallib.tables.columns import COHORT, COHORT_COLUMNS, DIMENSION, RUN_COLUMNS, Column
+from evallib.tables.columns import COHORT, COHORT_COLUMNS, DIMENSION, LEVEL, RUN_COLUMNS, Column
 
 Values = Mapping[str, Any]
 """Some rows of a table: for each column's name, what `Column.arrays` takes."""
@@ -19,6 +19,7 @@ class Need(Enum):
     DETAILS = auto()  # curves, listed thresholds, calibration bands and score quantiles
     PARENTS = auto()  # each cohort's rows ranked within its parent
     PAIRS = auto()  # two models' scores side by side
+    SPOTS = auto()  # the search for weak spots
     MASK = auto()  # which cohorts a wide audience may not see
     EVERY_TABLE = auto()  # all the tables that come before it
 
@@ -44,7 +45,8 @@ class Table:
     def schema(self, dimensions: Mapping[str, str]) -> pa.Schema:
         """The written columns. One that a held dimension has the name of is `result_<name>`."""
         described = [*COHORT_COLUMNS, *(replace(DIMENSION, name=x) for x in dimensions.values())]
-        taken, fields = {name.casefold() for name in dimensions.values()}, []
+        beside = dimensions.values() if COHORT in self.columns or LEVEL in self.columns else ()
+        taken, fields = {name.casefold() for name in beside}, []
         for column in (*RUN_COLUMNS, *self.columns):
             own = [x.with_name(f"result_{x.name}") if x.name in taken else x for x in column.fields]
             fields += [x.fields[0] for x in described] if column is COHORT else own

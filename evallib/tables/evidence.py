@@ -13,13 +13,20 @@ import pyarrow.compute as pc
 from evallib.config import Config, Window
 from evallib.engine.shuffle import Outputs
 from evallib.errors import quoted
-from evallib.stats.arrays import Array
+from evallib.stats import coverage
+from evallib.stats.arrays import Array, find
+from evallib.stats.audit import RowAudit
 from evallib.stats.categorical import Categorical
 from evallib.stats.counted import Counted
-from evallib.stats.counts import Paired, Placed
+from evallib.stats.counts import Cells, Paired, Placed
+from evallib.stats.figures import FIGURES
+from evallib.stats.keys import Level
+from evallib.stats.search import SMALL
+from evallib.stats.slices import WeakSpot
 from evallib.tables.declaration import Table
 from evallib.tables.layout import DetailRows, Layout, TableRows
 
+NO_LABELS = "the run has no labels"
 _QUOTES_AND_DASHES = r"[\"'`´\p{Pi}\p{Pf}\p{Pd}]"
 
 
@@ -46,12 +53,18 @@ class Evidence:
     started_at: datetime
     input_version: str | None
     counted: Counted
+    sql_names: dict[str, str]
+    """Each searched column's value in Spark SQL."""
     details: Sequence[Outputs] = ()
     placed: dict[str, Placed] = field(default_factory=dict)
     pairs: dict[tuple[str, str], Paired] = field(default_factory=dict)
     mask: Mask | None = None
     earlier: dict[str, pa.Table] = field(default_factory=dict)
     """For each model that has a past, each cohort's last row of `cohort_profiles`, or nulls."""
+    vanished: dict[str, pa.Table] = field(default_factory=dict)
+    """For each such model, the last run's profiles of the cohorts that have gone since."""
+    spots: dict[str, list[WeakSpot]] | None = None
+    """By model, all that the search kept, including slices that are not worth reporting."""
     tables: dict[str, TableRows] = field(default_factory=dict)
     """The tables that have been derived so far."""
 
@@ -60,6 +73,70 @@ class Evidence:
         """A row for each cohort, with its level, name, ids and dimensions."""
         levels = self.counted.cohorts.levels.values()
         return pa.concat_tables(map(self.layout.describe, levels)).combine_chunks()
+
+    @cached_property
+    def homes(self) -> dict[Level, Array]:
+        """For each level, the position within it of the cohort that each combination is in."""
+        assert self.counted.combinations is not None
+        homes = {}
+        for level, keys in self.counted.cohorts.levels.items():
+            distinct, cohort = self.counted.combinations.keys.only(level).distinct()
+            homes[level] = find(keys.ids(), distinct.ids()).take(cohort)
+        return homes
+
+    @cached_property
+    def labelled(self) -> bool:
+        """Whether any scored row has a label. If none has, the run is a selection audit."""
+        return any(counts.cells.n[0] for counts in self.counted.counts.values())
+
+    @property
+    def audit(self) -> RowAudit:
+        return self.counted.audit if self.labelled else self.counted.audit.of_selection()
+
+    def testable(self, metrics: Sequence[str]) -> list[str]:
+        return [metric for metric in metrics if self.labelled or not FIGURES[metric].by_labels]
+
+    def compared(self, model: str) -> list[str]:
+        """The metrics in which a model's cohorts get verdicts."""
+        return self.testable(self.config.compared_metrics(model))
+
+    def lacks_labels(self, cells: Cells, of_all: Cells | None = None) -> Array:
+        """Mark cohorts whose labels are too few or lopsided. Overall is from `of_all` if given."""
+        if not (label := self.config.label):
+            return np.zeros(len(cells), dtype=bool)
+        overall = (cells if of_all is None else of_all).take(slice(0, 1))
+        return coverage.is_provisional(cells, overall, label.min_coverage, label.max_coverage_gap)
+
+    def seem_untested(self, model: str, cells: Cells) -> Array:
+        """Mark cohorts in which only the rows that a model flags seem to have been tested."""
+        label, rule = self.config.label, self.config.models[model].rule
+        if not label or label.complete or rule:  # a rule's threshold was not known at the time
+            return np.zeros(len(cells), dtype=bool)
+        return coverage.only_flagged_were_tested(cells)
+
+    @cached_property
+    def untested(self) -> Array:
+        """The same for any model. The labels are then in doubt for them all."""
+        counts = self.counted.counts
+        return np.any([self.seem_untested(x, counts[x].cells) for x in counts], axis=0)
+
+    def provisional(self, model: str) -> Array:
+        return self.lacks_labels(self.counted.counts[model].cells) | self.untested
+
+    @cached_property
+    def searched(self) -> list[str]:
+        """The models whose errors are searched: those that flag, unless labels are skewed."""
+        config, label = self.config, self.config.label
+        if not (label and self.labelled and config.searched):
+            return []
+
+        def skewed(cells: Cells) -> bool:
+            overall, positives = cells.take(slice(0, 1)), cells.positives.weight
+            lopsided = coverage.is_provisional(overall, overall, 0, label.max_coverage_gap)[0]
+            return bool(lopsided or (positives[self.untested] > SMALL * positives[0]).any())
+
+        counts = self.counted.counts
+        return [x for x in counts if config.models[x].flags and not skewed(counts[x].cells)]
 
     def threshold(self, model: str) -> float | None:
         """A scoring model's threshold. A hard prediction has none to show."""
@@ -86,6 +163,14 @@ class Evidence:
                 f"The {kind} of {name} look reversed: it does clearly worse than chance. Check "
                 f"label.positive, and that the {kind} are for that class and not for the other."
             )
+        for name, counts in self.counted.counts.items():
+            if self.seem_untested(name, counts.cells)[0]:
+                yield (
+                    f"{name} flags every one of the {counts.cells.tp.rows[0]:,.0f} positives. "
+                    "That is how it looks when only flagged rows are tested and the rest are coded "
+                    "negative. Leave the labels of untested rows empty; or if every row was "
+                    "tested, set label.complete to true."
+                )
 
     def notes(self) -> Iterator[str]:
         """What the run noticed that is no error, but that its reader should know."""

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from evallib.config import Config
 from evallib.stats.arrays import Array
 from evallib.stats.catalogue import CATALOGUE
+from evallib.stats.figures import CRITERIA
 from evallib.stats.keys import MISSING, level_name
 from evallib.stats.verdicts import VERDICTS
 from evallib.tables.columns import COUNT, LEVEL, MODEL, TEXT, Column
@@ -17,15 +18,7 @@ from evallib.tables.comparisons import COHORT_COMPARISONS, IS_THE_REFERENCE
 from evallib.tables.declaration import Table, Values
 from evallib.tables.evidence import Evidence
 from evallib.tables.metrics import favourable
-from evallib.tables.verdicts import provisional
 
-CRITERIA = {
-    "demographic_parity": ("selection_rate",),
-    "equal_opportunity": ("recall",),
-    "equalised_odds": ("recall", "fpr"),
-    "predictive_parity": ("precision",),
-    "impact_ratio": ("selection_rate",),
-}
 CRITERIA_METRICS = tuple(
     dict.fromkeys(metric for metrics in CRITERIA.values() for metric in metrics)
 )
@@ -69,8 +62,9 @@ def _summary(run: Evidence, model: str) -> Iterator[Values]:
     config, cohorts, cells = run.config, run.counted.cohorts, run.counted.counts[model].cells
     rates = {metric: CATALOGUE[metric].judged.rate(cells).value for metric in CRITERIA_METRICS}
     ranks = {metric: _precedence(run, model, metric) for metric in CRITERIA_METRICS}
-    unsettled, scored = provisional(config, cells), cells.n_scored
-    for criterion, metrics in CRITERIA.items():
+    unsettled, scored = run.provisional(model), cells.n_scored
+    for criterion in run.testable(list(CRITERIA)):
+        metrics = CRITERIA[criterion]
         for level in config.levels[1:]:
             members, keys = cohorts.positions[level], cohorts.levels[level]
             row = spread(

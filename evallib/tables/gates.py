@@ -1,25 +1,31 @@
 """Whether a run meets the config's gates."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallib.config import Gate
+from evallib.stats.arrays import Array, ratio
 from evallib.stats.catalogue import CATALOGUE
+from evallib.stats.figures import CRITERIA, FIGURES, SHIFTS
 from evallib.stats.keys import level_name
-from evallib.tables.changes import COHORT_CHANGES
-from evallib.tables.comparisons import COHORT_COMPARISONS
+from evallib.stats.limits import overshoot, surely_beyond
+from evallib.stats.rates import wilson
+from evallib.tables import gate_figures
+from evallib.tables.changes import COHORT_CHANGES, COHORT_PROFILES
+from evallib.tables.comparisons import COHORT_COMPARISONS, IS_THE_REFERENCE
 from evallib.tables.declaration import Table
-from evallib.tables.evidence import Evidence
+from evallib.tables.evidence import NO_LABELS, Evidence
 from evallib.tables.metrics import COHORT_METRICS
 from evallib.tables.pairs import MODEL_COMPARISONS
 
 NAMED = 5
-"""How many of the cohorts that breach a gate are named."""
-_ROUNDING = 1e-10
-"""Sums of weights are not exact, and a value on a limit must pass."""
+"""How many cohorts a gate's result names in each of its sentences."""
+_LISTED = 1000
 _AGAINST = {
     "reference": COHORT_COMPARISONS,
     "baseline": MODEL_COMPARISONS,
@@ -34,13 +40,32 @@ class GateResult:
     status: Literal["passed", "failed", "not_evaluated"]
     detail: str
     fails_run: bool
+    failing: Sequence[str] = ()
+    """The ids of the first thousand cohorts that fail it, the worst first."""
+    unproven: Sequence[str] = ()
+    """Likewise, of those that would fail it but for what chance can do."""
 
     def __str__(self) -> str:
         return f"{self.model}, {self.gate}: {self.status.replace('_', ' ')}. {self.detail}".strip()
 
 
+class _Tested(NamedTuple):
+    """A gate's level. Each array has an item per cohort, or per cohort and baseline."""
+
+    cohorts: Array
+    value: Array
+    gravity: Array
+    failing: Array
+    unproven: Array
+    unjudged: Array
+    why: str
+    """Why no cohort could be judged, if none could."""
+
+
 def table_of(gate: Gate) -> Table:
-    return _AGAINST[gate.against] if gate.verdict else COHORT_METRICS
+    if gate.verdict:
+        return _AGAINST[gate.against]
+    return COHORT_PROFILES if gate.metric in SHIFTS else COHORT_METRICS
 
 
 def check_gates(run: Evidence) -> list[GateResult]:
@@ -50,44 +75,110 @@ def check_gates(run: Evidence) -> list[GateResult]:
 
 
 def _check(run: Evidence, gate: Gate, model: str) -> GateResult:
-    table = run.tables.get(table_of(gate).name)
-    rows = table.of(model, gate.metric if gate.verdict else None) if table else None
-    if rows is None:
-        why = "There is no earlier run" if gate.against == "previous" else "Nothing was compared"
-        return GateResult(str(gate), model, "not_evaluated", f"{why}.", gate.if_unknown == "fail")
     [level] = [at for x, at in run.counted.cohorts.positions.items() if level_name(x) == gate.level]
+    found = (_by_verdict if gate.verdict else _by_value)(run, gate, model, level)
+
+    def worst_first(marked: Array) -> Array:
+        return np.flatnonzero(marked)[np.argsort(-found.gravity[marked], kind="stable")]
+
+    def named(marked: Array) -> str:
+        first = worst_first(marked)[:NAMED]
+        names = run.described["cohort_name"].take(found.cohorts[first]).to_pylist()
+        values = ("" if np.isnan(x) else f" ({x:.4g})" for x in found.value[first])
+        return _few([x + y for x, y in zip(names, values, strict=True)], int(marked.sum()))
+
+    def ids(marked: Array) -> list[str]:
+        cohorts = found.cohorts[worst_first(marked)[:_LISTED]]
+        return list(run.described["cohort_id"].take(cohorts).to_pylist())
+
+    status: Literal["passed", "failed", "not_evaluated"] = "not_evaluated"
+    if found.failing.any():
+        status, said = "failed", [named(found.failing)]
+    elif lost := list(_lost(run, gate, model, level)):
+        said = lost
+    elif found.unjudged.all():
+        said = [found.why]
+    else:
+        status, said = "passed", []
+        if found.unproven.any():
+            how = "On watch" if gate.verdict else "Beyond the limit, but not beyond chance"
+            said.append(f"{how}: {named(found.unproven)}")
+        if found.unjudged.any():
+            counts = f"{found.unjudged.sum():,} of {len(found.cohorts):,}"
+            said.append(f"{counts} cohorts could not be judged: {named(found.unjudged)}")
+    rule = run.config.models[model].rule
+    if rule and gate.level == "overall" and gate.metric in rule.fixes:
+        said.append(f"This proves nothing, as the rule {{{rule}}} has set {gate.metric} itself")
+    fails_run = status == "failed" or (status == "not_evaluated" and gate.if_unknown == "fail")
+    detail = " ".join(f"{sentence}." for sentence in said)
+    return GateResult(
+        str(gate), model, status, detail, fails_run, ids(found.failing), ids(found.unproven)
+    )
+
+
+def _few(names: Sequence[str], count: int) -> str:
+    return "; ".join(names) + (f", and {count - len(names):,} more" if count > len(names) else "")
+
+
+def _lost(run: Evidence, gate: Gate, model: str, level: Array) -> Iterator[str]:
+    """A gate cannot vouch for a level of which a part is not there to be tested."""
+    if model in run.vanished:
+        gone = run.vanished[model].filter(pc.field("cohort_level") == gate.level)
+        if len(gone):
+            names = _few(gone["cohort_name"][:NAMED].to_pylist(), len(gone))
+            yield f"Vanished since {gone['as_of_date'][0]}: {names}"
+    baselines = [x for x, y in run.config.compare if y == model and gate.against == "baseline"]
+    for name in (model, *baselines):
+        counts = run.counted.counts[name].take(level)
+        rows = counts.unscored + counts.cells.n_scored
+        share = wilson(ratio(counts.unscored, rows), rows)
+        if len(lost := level[surely_beyond(share, None, 0.5, run.config.fairness.alpha)]):
+            names = _few(run.described["cohort_name"].take(lost[:NAMED]).to_pylist(), len(lost))
+            yield f"Most rows have no score from {name} in: {names}"
+
+
+def _by_verdict(run: Evidence, gate: Gate, model: str, level: Array) -> _Tested:
+    table = run.tables.get(table_of(gate).name)
+    if (rows := table.of(model, gate.metric) if table else None) is None:
+        no_past = gate.against == "previous" and model not in run.earlier
+        why = "There is no earlier run" if no_past else f"It is undefined: {NO_LABELS}"
+        none, nothing = np.zeros(len(level), dtype=bool), np.full(len(level), np.nan)
+        return _Tested(level, nothing, nothing, none, none, ~none, why)
     rows = rows.filter((pc.field("cohort") >= level[0]) & (pc.field("cohort") <= level[-1]))
-    found, judged, why = (_by_verdict if gate.verdict else by_value)(gate, rows)
-    if len(found):
-        names = run.described["cohort_name"].take(found["cohort"][:NAMED]).to_pylist()
-        values = found["value" if gate.verdict else gate.metric][:NAMED].to_pylist()
-        named = [x if y is None else f"{x} ({y:.4g})" for x, y in zip(names, values, strict=True)]
-        more = f", and {len(found) - NAMED:,} more" if len(found) > NAMED else ""
-        return GateResult(str(gate), model, "failed", f"{'; '.join(named)}{more}.", True)
-    if not judged:
-        return GateResult(str(gate), model, "not_evaluated", f"{why}.", gate.if_unknown == "fail")
-    unjudged = f"{len(rows) - judged:,} of {len(rows):,} cohorts could not be judged."
-    return GateResult(str(gate), model, "passed", unjudged if judged < len(rows) else "", False)
+    others = rows.filter(~pc.field("reason").isin([IS_THE_REFERENCE]))
+    rows = others if others and "undefined" not in gate.verdict else rows
+    failing = pc.is_in(rows["verdict"], pa.array(gate.verdict)).to_numpy()
+    cohorts, value, excess = (rows[x].to_numpy() for x in ("cohort", "value", "excess"))
+    watched = rows["watch"].to_numpy() & bool({"worse", "differs"} & set(gate.verdict))
+    why = f"No cohort could be tested: {rows['reason'][0]}"
+    return _Tested(
+        cohorts, value, excess, failing, watched, rows["q_value"].is_null().to_numpy(), why
+    )
 
 
-def _by_verdict(gate: Gate, rows: pa.Table) -> tuple[pa.Table, int, str]:
-    breaches = rows.filter(pc.field("verdict").isin(list(gate.verdict)))
-    judged, why = len(rows) - rows["q_value"].null_count, rows["reason"][0].as_py()
-    return breaches.sort_by([("excess", "descending")]), judged, f"No cohort could be tested: {why}"
+def _by_value(run: Evidence, gate: Gate, model: str, level: Array) -> _Tested:
+    found = gate_figures.read(run, gate, model, level)
+    gravity = overshoot(found.value, gate.min, gate.max)
+    failing = beyond = gravity > 0
+    if found.estimate and not gate.bare:
+        alpha = run.config.fairness.alpha
+        failing = beyond & surely_beyond(found.estimate, gate.min, gate.max, alpha, found.choices)
+    why = _why_unknown(run, gate, model, level)
+    return _Tested(
+        level, found.value, gravity, failing, beyond & ~failing, np.isnan(found.value), why
+    )
 
 
-def by_value(gate: Gate, rows: pa.Table) -> tuple[pa.Table, int, str]:
-    """The rows beyond the gate's limits, worst first; how many were judged; and if none, why."""
-    metric = CATALOGUE[gate.metric]
-    known = rows.filter(pc.field(metric.name).is_valid())
-    why = f"It is undefined: {metric.undefined_when}"
-    if metric.name != "selection_rate_scored" and len(known):
-        known = known.filter(~pc.field("provisional"))
-        why = "It is provisional: too many labels are still missing"
-    # Below overall, some of many small cohorts will always stray, so the whole interval must.
-    ends = ("_lo", "_hi") if gate.level != "overall" and metric.interval else ("", "")
-    low, high = (pc.field(metric.name + end) for end in ends)
-    beyond = pc.scalar(False) if gate.min is None else high < gate.min - _ROUNDING
-    beyond = beyond if gate.max is None else beyond | (low > gate.max + _ROUNDING)
-    order = "descending" if gate.min is None else "ascending"
-    return known.filter(beyond).sort_by([(metric.name, order)]), len(known), why
+def _why_unknown(run: Evidence, gate: Gate, model: str, level: Array) -> str:
+    by_labels = FIGURES[gate.metric].by_labels
+    if gate.metric in SHIFTS and model not in run.earlier:
+        return "There is no earlier run"
+    if not run.labelled and (by_labels or gate.metric not in CRITERIA):
+        return f"It is undefined: {NO_LABELS}"
+    if by_labels and run.untested[level].any():
+        return "It is provisional: only flagged rows seem to have been tested"
+    if by_labels and run.provisional(model)[level].any():
+        return "It is provisional: too many labels are still missing"
+    if gate.metric in CATALOGUE:
+        return f"It is undefined: {CATALOGUE[gate.metric].undefined_when}"
+    return "Too few cohorts have this figure"

@@ -11,16 +11,16 @@ from evallib.stats import auc, coverage
 from evallib.stats.arrays import Array, ratio
 from evallib.stats.catalogue import CATALOGUE, NO_ROWS, auc_of, ranking_of
 from evallib.stats.cohorts import Cohorts
-from evallib.stats.counts import CONFUSION, Cells, Counts
+from evallib.stats.counts import CONFUSION, Cells
 from evallib.stats.rates import Estimate
 from evallib.stats.thresholds import net_benefit
 from evallib.tables import columns
 from evallib.tables.columns import COHORT, COUNT, FLAG, MODEL, TEXT, Column, choose
 from evallib.tables.declaration import Need, Table, Values
-from evallib.tables.evidence import Evidence
-from evallib.tables.verdicts import provisional
+from evallib.tables.evidence import NO_LABELS, Evidence
 
 _ALWAYS_SHOWN = ("model", "cohort_order", "threshold")
+_UNKNOWN_WITHOUT_LABELS = ("n_positive", *CONFUSION, "recall_min", "recall_max")
 _LACKING = {"flags": "the model has no threshold", "score": "the model gives no score"}
 
 
@@ -35,16 +35,18 @@ def _metrics(run: Evidence, name: str) -> Values:
         "impact_ratio": impact_ratio(run.config, run.counted.cohorts, c),
         "label_coverage_flagged": flagged.value,
         "label_coverage_unflagged": unflagged.value,
-        "recall_min": least,
-        "recall_max": most,
+        "recall_min": np.where(run.untested, np.nan, least),
+        "recall_max": np.where(run.untested, np.nan, most),
     }
-    return {
+    if not run.labelled:
+        metrics["selection_rate"] = metrics["selection_rate_scored"]
+    values = {
         "model": name,
         "cohort": position,
         "cohort_order": position,
         "threshold": run.threshold(name),
-        "n": c.n,
-        "n_excluded": counts.excluded + c.n_scored - c.n,
+        "n": (n := c.n if run.labelled else c.n_scored),
+        "n_excluded": counts.excluded + c.n_scored - n,
         "n_positive": c.positives.rows,
         "n_scored": c.n_scored,
         **metrics,
@@ -52,10 +54,11 @@ def _metrics(run: Evidence, name: str) -> Values:
         "auc_error_bound": auc_of(counts).bound if model.score else None,
         "average_precision_error_bound": ap_bound,
         "label_coverage": coverage.coverage(c).value,
-        "provisional": provisional(run.config, c),
+        "provisional": run.provisional(name),
         **_benefit(model, c),
-        "undefined": _undefined(model, metrics, counts),
+        "undefined": _undefined(run, model, metrics, n),
     }
+    return values if run.labelled else values | dict.fromkeys(_UNKNOWN_WITHOUT_LABELS)
 
 
 def favourable(config: Config, selection_rate: Array) -> Array:
@@ -71,16 +74,16 @@ def impact_ratio(config: Config, cohorts: Cohorts, c: Cells) -> Array:
 
 def _benefit(model: Model, c: Cells) -> dict[str, Any]:
     own = everyone = beats = None
-    if model.costs and model.flags:
+    if model.costs:
         own, everyone = net_benefit(c, model.costs.fp / model.costs.fn)
         beats = pa.array(own > np.maximum(everyone, 0) + 1e-12, mask=np.isnan(own))
     return {"net_benefit": own, "net_benefit_flag_all": everyone, "beats_default": beats}
 
 
-def _undefined(model: Model, values: dict[str, Any], counts: Counts) -> pa.Array:
+def _undefined(run: Evidence, model: Model, values: dict[str, Any], n: Array) -> pa.Array:
     """Few cohorts differ in what they lack, so each pattern of NULLs is put into words once."""
     listed = [m for m in CATALOGUE.values() if m.needs != "probability" or model.probability]
-    patterns = (counts.cells.n == 0).astype(np.int64) << len(listed)
+    patterns = (n == 0).astype(np.int64) << len(listed)
     for bit, value in enumerate(values[metric.name] for metric in listed):
         value = value.value if isinstance(value, Estimate) else value
         patterns |= (1 if value is None else np.isnan(value).astype(np.int64)) << bit
@@ -90,6 +93,7 @@ def _undefined(model: Model, values: dict[str, Any], counts: Counts) -> pa.Array
         by_reason: dict[str, list[str]] = {}
         for metric in (m for bit, m in enumerate(listed) if pattern >> bit & 1):
             reason = NO_ROWS if pattern >> len(listed) else metric.undefined_when
+            reason = reason if run.testable([metric.name]) else NO_LABELS
             reason = reason if model.can_have(metric.name) else _LACKING[str(metric.needs)]
             by_reason.setdefault(reason, []).append(metric.name)
         texts.append("; ".join(f"{', '.join(names)}: {why}" for why, names in by_reason.items()))
@@ -119,7 +123,9 @@ COHORT_METRICS = Table(
         Column("label_coverage_unflagged", "The share of unflagged rows that have a label."),
         Column("recall_min", "The least that recall can be once every label has arrived."),
         Column("recall_max", "The most that recall can be once every label has arrived."),
-        Column("provisional", "Whether labels are too few or too lopsided for a verdict.", FLAG),
+        Column(
+            "provisional", "Whether labels are too few, lopsided or doubtful for a verdict.", FLAG
+        ),
         Column("net_benefit", "With costs: true positives less weighted false alarms, per row."),
         Column("net_benefit_flag_all", "The net benefit of flagging everyone. No one gives 0."),
         Column("beats_default", "Whether the model beats flagging everyone and no one.", FLAG),

@@ -6,7 +6,7 @@ import numpy as np
 
 from evallib.stats.catalogue import CATALOGUE
 from evallib.stats.paired import delong_gap, mcnemar_gap
-from evallib.tables import verdicts
+from evallib.tables import budget, echoes, verdicts
 from evallib.tables.columns import COHORT, MODEL, TEXT, Column, N
 from evallib.tables.declaration import Need, Table, Values
 from evallib.tables.evidence import Evidence
@@ -15,18 +15,28 @@ from evallib.tables.evidence import Evidence
 def _model_comparisons(run: Evidence) -> Iterator[Values]:
     for (baseline, candidate), paired in run.pairs.items():
         sides = paired.baseline, paired.candidate
-        unsettled = np.any([verdicts.provisional(run.config, side) for side in sides], axis=0)
-        whose = {"model": candidate, "baseline": baseline, "candidate": candidate, "n": sides[1].n}
+        unsettled = np.any([run.untested, *map(run.lacks_labels, sides)], axis=0)
+        whose: dict[str, object] = {
+            "model": candidate,
+            "baseline": baseline,
+            "candidate": candidate,
+        }
+        whose |= {"n": sides[1].n if run.labelled else sides[1].n_scored}
         disjoint = [(paired.candidate.n_scored == 0, "the two models scored no row in common")]
-        for metric in run.config.paired_metrics(baseline, candidate):
+        metrics = run.testable(run.config.paired_metrics(baseline, candidate))
+        judged, switches = [], []
+        for metric, share in budget.shares(run, "model_comparisons", metrics).items():
             if CATALOGUE[metric].paired_test == "delong":
                 gap, gained, lost = delong_gap(paired), None, None
             else:
                 before, after, moved = map(CATALOGUE[metric].judged.rate, (*sides, paired.moved))
                 gap, gained, lost = mcnemar_gap(before, after, moved), moved.hits, moved.misses
-            found = verdicts.judged(run, metric, gap, unsettled, "the baseline", disjoint)
-            figures = {"baseline_value": gap.reference, "gained": gained, "lost": lost}
-            yield {**whose, **found, **figures}
+            judged.append(verdicts.judge(run, metric, gap, unsettled, share))
+            switches.append({"gained": gained, "lost": lost})
+        causes = echoes.by_other_cohorts(run, candidate, paired.candidate, judged)
+        for one, switched, cause in zip(judged, switches, causes, strict=True):
+            figures = {"baseline_value": one.gap.reference, "explained_by": cause}
+            yield {**whose, **one.columns("the baseline", disjoint), **switched, **figures}
 
 
 MODEL_COMPARISONS = Table(
@@ -49,6 +59,7 @@ MODEL_COMPARISONS = Table(
         ),
         Column("lost", "People whom only the baseline gets right; for selection, only it flags."),
         *verdicts.VERDICT_COLUMNS,
+        verdicts.ECHO_OF,
     ],
     _model_comparisons,
     needs=[Need.PAIRS],

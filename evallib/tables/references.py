@@ -1,6 +1,7 @@
 """Whom each cohort is compared with, as a whole and within strata."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -54,6 +55,8 @@ class References:
     sibling: Array
     """The position of the sibling that is the reference, or REST, or ABSENT."""
     names: Categorical
+    left_out: Array
+    """Marks the cohorts that are no part of any sibling's rest."""
 
     @classmethod
     def choose(cls, config: Config, counted: Counted, model: str) -> "References":
@@ -74,7 +77,9 @@ class References:
             sibling[members] = np.where(found < 0, ABSENT, members[chosen][found])
             if rule == "largest":
                 names[-1] = column.take(chosen[found])
-        return cls(config, counted, model, sibling, Categorical.concat(names))
+        return cls(
+            config, counted, model, sibling, Categorical.concat(names), np.zeros(len(cohorts), bool)
+        )
 
     @property
     def is_own(self) -> Array:
@@ -85,13 +90,24 @@ class References:
         """`sibling`, with ABSENT wherever there is no other cohort to compare with."""
         return np.where(self.is_own | (self.sibling == REST), ABSENT, self.sibling)
 
-    def cells(self) -> Cells:
-        own = self.counted.counts[self.model].cells
-        rest = own.take(self.counted.cohorts.parents).without(own)
+    def without(self, siblings: Array) -> "References":
+        return replace(self, left_out=self.left_out | siblings)
+
+    def include(self, marked: Array) -> Array:
+        """Whether each cohort's reference holds any of some cohorts."""
+        groups, counted = self.counted.cohorts.sibling_groups, marked & ~self.left_out
+        in_rest = np.bincount(groups, counted)[groups] > counted
+        return np.where(self.sibling == REST, in_rest, np.append(marked, False)[self.others])
+
+    def cells(self, own: Cells | None = None) -> Cells:
+        """Each reference's cells, given each cohort's. By default those are the counted ones."""
+        own = self.counted.counts[self.model].cells if own is None else own
+        rest = _rest(own, self.counted.cohorts.sibling_groups, self.left_out)
         return rest.where(self.sibling == REST, own.take_or_empty(self.others))
 
-    def by_stratum(self) -> Strata | None:
-        """None unless some level's comparisons are adjusted."""
+    @cached_property
+    def by_stratum(self) -> Strata:
+        """For the levels whose comparisons are adjusted, of which there must be some."""
         cohorts, positions, numbers, parts = self.counted.cohorts, [], [], []
         for level in self.config.levels:
             if strata := self.config.fairness.strata_of(level):
@@ -99,13 +115,16 @@ class References:
                 positions.append(find(cohorts.ids, found.keys.only(level).ids()))
                 numbers.append(found.keys.only(strata).distinct()[1].astype(np.int64))
                 parts.append(found.counts.cells)
-        if not parts:
-            return None
         cohort, stratum = np.concatenate(positions), np.concatenate(numbers)
         own = Cells.concat(parts)
         among_siblings = cohorts.sibling_groups[cohort] * _STRATUM_STRIDE + stratum
         group = np.unique(among_siblings, return_inverse=True)[1]
-        rest = own.sum_by(group).take(group).without(own)
+        rest = _rest(own, group, self.left_out[cohort])
         sibling = find(*(x * _STRATUM_STRIDE + stratum for x in (cohort, self.others[cohort])))
         reference = rest.where(self.sibling[cohort] == REST, own.take_or_empty(sibling))
         return Strata(cohort, own, reference)
+
+
+def _rest(own: Cells, group: Array, left_out: Array) -> Cells:
+    kept = own.map(lambda sums: sums * ~left_out) if left_out.any() else own
+    return kept.sum_by(group).take(group).without(kept)

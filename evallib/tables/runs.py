@@ -21,7 +21,7 @@ _json = partial(json.dumps, ensure_ascii=False)
 
 
 def _run(run: Evidence) -> Iterator[Values]:
-    audit, window, gates = run.counted.audit, run.window, check_gates(run)
+    audit, window, gates = run.audit, run.window, check_gates(run)
     failed = [str(gate) for gate in gates if gate.fails_run]
     thresholds = {
         name: {"threshold": run.threshold(name), "rule": str(model.rule) if model.rule else None}
@@ -60,7 +60,9 @@ RUNS = Table(
         Column("started_at", "When the run started.", _MOMENT),
         Column("finished_at", "When its tables were ready.", _MOMENT),
         Column("rows_read", "Rows in the window that pass input.where.", COUNT),
-        Column("rows_evaluated", "Rows with a label that at least one model scored.", COUNT),
+        Column(
+            "rows_evaluated", "Rows that a model scored, with a label if the run has any.", COUNT
+        ),
         Column("rows_excluded", "Rows read but not evaluated.", COUNT),
         *(
             Column(f"excluded_{x}", f"Rows whose first reason to be excluded is {x}.", COUNT)

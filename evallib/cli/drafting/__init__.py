@@ -2,11 +2,15 @@
 
 from argparse import Namespace
 
+from evallib import pipeline
 from evallib.cli.drafting.draft import draft
-from evallib.cli.drafting.roles import guess_roles
-from evallib.cli.drafting.sampling import sample_of
 from evallib.config.load import check_config
+from evallib.engine.table_formats import table_format
 from evallib.errors import ConfigError, InputError
+from evallib.inputs.roles import guess_roles
+from evallib.inputs.sampling import flattened, sample_of
+
+_ROWS = 200_000
 
 
 def init(arguments: Namespace) -> int:
@@ -18,7 +22,9 @@ def init(arguments: Namespace) -> int:
         given[key.removeprefix("input.")] = value
     settings = {"name": "draft", "input": given, "models": {"any": {"score": "any"}}}
     config = check_config(settings, "init")
-    sample = sample_of(config)
+    # Only a lake's table needs Spark.
+    spark = pipeline.session(config) if table_format(config.input) else None
+    sample = flattened(sample_of(spark, config, None, _ROWS))
     if not len(sample):
         raise InputError(f"{arguments.input} has no rows to draft a config from.")
     print(draft(config.input, guess_roles(sample)), end="")

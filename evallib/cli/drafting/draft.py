@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 
 import yaml
 
-from evallib.cli.drafting.roles import Roles
 from evallib.config.data import Input
+from evallib.inputs.roles import Roles
 from evallib.inputs.values import spelling
 
 _YES = {"yes", "y", "positive", "pos"}

@@ -11,7 +11,7 @@ from evallib.errors import InputError
 from evallib.inputs.cells import element, is_array, tidy
 from evallib.inputs.columns import InputColumn
 from evallib.inputs.ids import comparable
-from evallib.inputs.values import BLANKS, cohort_values, numbers, spelling
+from evallib.inputs.values import BLANKS, cohort_values, is_text, numbers, spelling, value_type
 from evallib.stats.keys import MISSING
 
 _LABEL = {"label", "target", "y", "actual", "outcome", "truth", "true", "observed", "diagnosis"}
@@ -88,6 +88,24 @@ def guess_roles(table: pa.Table) -> Roles:
     roles.scores = roles.scores or shares
     _sort_binary(binary, roles)
     return roles
+
+
+def describes_people(name: str, cells: pa.ChunkedArray) -> bool:
+    """Whether a column is none of an id, a label, a model's output, a date or a list."""
+    words, kind = _words(name), value_type(cells.type)
+    outputs = (_PREDICTION if is_text(kind) else _SCORE) - {"flag"}  # as in smoker_flag
+    if pa.types.is_temporal(kind) or pa.types.is_nested(kind) or words & (outputs | _LABEL):
+        return False
+    known = cells.drop_null()
+    distinct = len(known.unique())
+    if (
+        words & _ID
+        and not words & (_GROUP - _ID)
+        and distinct > max(len(known) // 20, _FEW_NUMBERS)
+    ):
+        return False
+    # Text that seldom repeats is an id or a remark. A number that never does may be a measurement.
+    return distinct <= max(len(known) // 2, _FEW_NUMBERS) or not is_text(kind)
 
 
 def _sort_binary(binary: dict[str, list[str]], roles: Roles) -> None:

@@ -1,0 +1,54 @@
+"""Searching each model's errors, and counting what is found on all the rows."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+
+from evallib.counting.scanner import Scanner
+from evallib.counting.search_pass import count_slices
+from evallib.stats.arrays import Array
+from evallib.stats.catalogue import CATALOGUE
+from evallib.stats.conditions import axes_of
+from evallib.stats.counted import Counted
+from evallib.stats.counts import Cells
+from evallib.stats.search import Candidate, appraise, search
+from evallib.stats.slices import ERROR_RATES, Kind, WeakSpot
+
+
+def find_weak_spots(
+    scanner: Scanner, counted: Counted, shares: dict[tuple[str, Kind], float]
+) -> dict[str, list[WeakSpot]]:
+    """`shares` has the models and kinds of error to search, each with its share of alpha."""
+    config, found, models = scanner.config, counted.combinations, list(counted.thresholds)
+    spots: dict[str, list[WeakSpot]] = {model: [] for model in models}
+    if found is None:
+        return spots
+    candidates, alpha = {}, config.fairness.alpha
+    for (model, kind), share in shares.items():
+        own, errors = found.errors(models.index(model), kind)
+        if errors.total.any():
+            axes = axes_of(own, errors.total, config.bands)
+            candidates[model, kind] = search(axes, errors, alpha * share)
+
+    slices = [candidate.conditions for own in candidates.values() for candidate in own]
+    inside: Iterator[Array] = map(found.inside, slices)
+    if slices and not counted.all_combinations:
+        found = count_slices(scanner, counted.thresholds, slices)
+        inside = (column.equals("inside") for column in found.keys.dimensions.values())
+    for (model, kind), listed in candidates.items():
+        if marks := list(islice(inside, len(listed))):
+            pattern = np.sum([x.astype(np.int64) << at for at, x in enumerate(marks)], axis=0)
+            cells = found.cells(models.index(model), pattern)
+            spots[model] += _appraised(kind, listed, cells, alpha, shares[model, kind])
+    return spots
+
+
+def _appraised(
+    kind: Kind, candidates: Sequence[Candidate], cells: Cells, alpha: float, share: float
+) -> Iterator[WeakSpot]:
+    """`cells` has a record for each pattern of membership in the candidates."""
+    for finding in appraise(candidates, CATALOGUE[ERROR_RATES[kind]].rate(cells), alpha * share):
+        inside = (np.arange(len(cells)) >> finding.position) & 1
+        own, conditions = cells.sum_by(inside).take(slice(1, 2)), candidates[finding.position][0]
+        yield WeakSpot(kind, conditions, own, finding.rise, finding.p_value / share)
