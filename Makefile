@@ -11,7 +11,7 @@ SHELL := bash
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
 .PHONY: install demo test test-slow test-spark35 test-superset lint docs
-.PHONY: dist superset bench bench-wide simulate
+.PHONY: dist superset bench bench-wide bench-search simulate
 
 install: $(VENV)/installed
 
@@ -85,5 +85,10 @@ bench: install
 bench-wide: install
 	python -m benchmarks.wide
 
+bench-search: install
+	python -m benchmarks.search
+
 simulate: install
-	python -m benchmarks.simulations
+	python -m benchmarks.whole_runs
+	python -m benchmarks.single_tests
+	python -m benchmarks.intervals

@@ -1,6 +1,7 @@
 """Slow, plain ways to the right answer, sharing no code with evallib."""
 
 import numpy as np
+from scipy import stats
 from scipy.stats import rankdata
 
 
@@ -28,3 +29,9 @@ def confusion(y, flagged, weight=None):
     weight = np.ones(len(y)) if weight is None else np.asarray(weight)
     cells = {"tp": y & flagged, "fp": ~y & flagged, "fn": y & ~flagged, "tn": ~y & ~flagged}
     return {name: weight[members].sum() for name, members in cells.items()}
+
+
+def mid_p(a, b, c, d):
+    """The chance of a larger `a` in Fisher's table, and half that of this one."""
+    chances = stats.hypergeom(a + b + c + d, a + c, a + b)
+    return chances.sf(a) + chances.pmf(a) / 2 if a + b + c + d else 0.5

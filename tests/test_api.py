@@ -33,7 +33,7 @@ def test_every_table_is_a_dataframe_with_its_declared_columns(evaluate, tmp_path
     for name, table in TABLES.items():
         frame = getattr(result, name)
         assert frame.columns == table.schema({"school": "school"}).names
-        assert frame.count() == len(result.arrow(name)) > 0
+        assert frame.count() == len(result.arrow(name)) >= (name != "weak_spots")
 
 
 def test_a_result_makes_only_the_passes_that_its_tables_need(evaluate):

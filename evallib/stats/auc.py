@@ -10,6 +10,8 @@ from evallib.stats.counts import Cells, Placed, Placements, RankingSums
 from evallib.stats.rates import Estimate, Tally, Z, wilson
 from evallib.stats.records import Records
 
+_STRAY_PART = 0.5
+
 
 @dataclass(frozen=True)
 class Auc(Records):
@@ -22,11 +24,14 @@ class Auc(Records):
     negatives_variance: Array
     positives_size: Array
     negatives_size: Array
+    unseen: Array
+    """How much one more row would count for, if it were ranked among the other class."""
 
     @classmethod
     def of(cls, cells: Cells, placed: Placed) -> "Auc":
         positives, negatives = cells.positives, cells.negatives
         in_doubt = placed.pairs_in_doubt if isinstance(placed, RankingSums) else 0
+        low, high = (_stray_weight(*_typical_weights(cells, placed), own) for own in (0, 1))
         return cls(
             area(placed.positives.pairs_won, cells),
             ratio(in_doubt, positives.weight * negatives.weight),
@@ -34,6 +39,7 @@ class Auc(Records):
             ratio(_variance_of_mean(negatives, placed.negatives), positives.weight**2),
             positives.effective_size,
             negatives.effective_size,
+            ratio(low, low + positives.weight) + ratio(high, high + negatives.weight),
         )
 
     @classmethod
@@ -70,6 +76,7 @@ class Auc(Records):
             variance("negatives", alone.negatives_variance, parent.positives),
             rest.positives.effective_size,
             rest.negatives.effective_size,
+            ratio(1, rest.positives.effective_size) + ratio(1, rest.negatives.effective_size),
         )
 
     def mean_of_siblings(self, groups: Array, counted: Array) -> "Auc":
@@ -85,7 +92,8 @@ class Auc(Records):
         parts = self.positives_variance, self.negatives_variance
         variances = (ratio(summed(x, 2), total**2) for x in parts)
         sizes = (summed(x, 0) for x in (self.positives_size, self.negatives_size))
-        return Auc(*means, *variances, *sizes)
+        unseen = ratio(summed(self.unseen, 1), total * summed(1, 0))
+        return Auc(*[*means, *variances, *sizes, unseen])
 
     @property
     def variance(self) -> Array:
@@ -98,16 +106,51 @@ class Auc(Records):
     def estimate(self, variance: Array | None = None) -> Estimate:
         """DeLong's interval on the logit scale, which keeps it inside [0, 1].
 
-        A perfectly separated cohort has no DeLong error. No AUC varies more than a proportion over
-        its rarer class (Birnbaum and Klose, 1957), so Wilson's interval on that class stands in.
+        A few badly ranked rows make most of an AUC's shortfall, and a sample that happens to lack
+        them looks both better and surer. So the interval also covers the one that would be found
+        with part of such a row added, as Fay and Feuer (1997) do for weighted rates.
         """
-        auc, error = self.value, np.sqrt(self.variance if variance is None else variance)
-        usable = (error > 0) & (auc > 0) & (auc < 1)
-        stretch = np.exp(np.minimum(ratio(Z * error, auc * (1 - auc)), 50))
-        cautious = wilson(auc, self.rarer_size)
-        low = np.where(usable, ratio(auc, auc + (1 - auc) * stretch), cautious.low)
-        high = np.where(usable, ratio(auc, auc + (1 - auc) / stretch), cautious.high)
+        auc, variance = self.value, self.variance if variance is None else variance
+        part = np.minimum(_STRAY_PART * self.unseen, 1)
+        moved = part * (0.5 - auc)
+        plain = _on_logit_scale(auc, variance, self.rarer_size)
+        added = _on_logit_scale(auc + moved, (1 - part) ** 2 * variance + moved**2, self.rarer_size)
+        low, high = np.fmin(plain.low, added.low), np.fmax(plain.high, added.high)
         return _widened(Estimate(auc, low, high), self.bound)
+
+
+def _on_logit_scale(auc: Array, variance: Array, rarer_size: Array) -> Estimate:
+    """A perfectly separated cohort has no DeLong error, so Wilson's interval stands in.
+
+    No AUC varies more than a proportion over its rarer class (Birnbaum and Klose, 1957).
+    """
+    usable = (variance > 0) & (auc > 0) & (auc < 1)
+    stretch = np.exp(np.minimum(ratio(Z * np.sqrt(variance), auc * (1 - auc)), 50))
+    cautious = wilson(auc, rarer_size)
+    low = np.where(usable, ratio(auc, auc + (1 - auc) * stretch), cautious.low)
+    high = np.where(usable, ratio(auc, auc + (1 - auc) / stretch), cautious.high)
+    return Estimate(auc, low, high)
+
+
+def _typical_weights(cells: Cells, placed: Placed) -> tuple[list[Array], list[Array]]:
+    """For positives and for negatives: a row's weight, and that of one ranked among the others."""
+    classes, sums = (cells.positives, cells.negatives), (placed.positives, placed.negatives)
+    usual = [ratio(rows.squares, rows.weight) for rows in classes]
+    astray = [
+        ratio(other.weight * rows.squares - own.placed, other.weight * rows.weight - own.pairs_won)
+        for rows, other, own in zip(classes, classes[::-1], sums, strict=True)
+    ]
+    any_astray = area(placed.positives.pairs_won, cells) < 1 - 1e-9
+    return usual, [np.where(any_astray, x, np.nan) for x in astray]
+
+
+def _stray_weight(usual: list[Array], astray: list[Array], own: int) -> Array:
+    """What a row of one class would weigh far among the other, whether or not one was sampled.
+
+    Each class's weight is taken to change along the scores as the other class's is seen to.
+    """
+    guess = np.fmax(astray[own], usual[own] * ratio(usual[1 - own], astray[1 - own]))
+    return np.fmax(usual[own], np.fmin(guess, np.fmax(*usual)))
 
 
 def area(pairs_won: Array, cells: Cells) -> Array:
@@ -117,7 +160,12 @@ def area(pairs_won: Array, cells: Cells) -> Array:
 def average_precision(cells: Cells, ranking: RankingSums) -> Estimate:
     # Boyd, Eng and Page (2013): the area varies like a proportion over the positives.
     value = np.clip(ratio(ranking.precision_sum, cells.positives.weight), 0, 1)
-    return _widened(wilson(value, cells.positives.effective_size), precision_bound(cells, ranking))
+    # Under sampling weights, a few heavy rows astray sway it more than their number suggests.
+    usual, astray = _typical_weights(cells, ranking)
+    low, high = _stray_weight(usual, astray, 0), np.where(np.isnan(astray[1]), usual[1], astray[1])
+    size = ratio(cells.positives.weight, np.fmax(np.sqrt(low * usual[0]), high))
+    size = np.fmin(size, cells.positives.effective_size)
+    return _widened(wilson(value, size), precision_bound(cells, ranking))
 
 
 def precision_bound(cells: Cells, ranking: RankingSums) -> Array:

@@ -82,13 +82,16 @@ def _number(name: str, values: Array, weight: Array) -> Axis:
 
 
 def _deciles(values: Array, weight: Array) -> Array:
-    """Rounded for people to read, but by no more than a tenth of the way to the next one."""
+    """Each is rounded for people to read, by up to a fifth of the way to its nearest neighbour."""
     order = np.argsort(values)
     reached = np.cumsum(weight[order])
     exact = np.unique(values[order[np.searchsorted(reached, np.arange(1, 10) / 10 * reached[-1])]])
-    exact = exact[np.isfinite(exact)]
-    if len(exact) < 2 or not (exact % 1).any():
+    if len(exact := exact[np.isfinite(exact)]) < 2:
         return exact
-    room = np.minimum(np.diff(exact, prepend=-np.inf), np.diff(exact, append=np.inf))
-    digits = np.ceil(-np.log10(room / 5)).astype(int).tolist()
-    return np.array([round(x, places) for x, places in zip(exact.tolist(), digits, strict=True)])
+    room = np.minimum(np.diff(exact, prepend=-np.inf), np.diff(exact, append=np.inf)) / 5
+    return np.array(list(map(_roundest, exact.tolist(), room.tolist())))
+
+
+def _roundest(value: float, room: float) -> float:
+    rounded = (float(f"{value:.{digits}g}") for digits in range(1, 18))
+    return 0.0 if abs(value) <= room else next(x for x in rounded if abs(x - value) <= room)

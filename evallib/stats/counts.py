@@ -137,19 +137,21 @@ class Cells(Records):
 
     def rate(self, hits: Sequence[Cell], misses: Sequence[Cell]) -> Rate:
         """The share that some cells have of themselves and some others."""
-        sides, unseen = (self.total(*hits), self.total(*misses)), np.zeros(len(self))
-        if self.tp.sampled_rows is not None:
-            labelled = ([cell for cell in side if cell in CONFUSION] for side in (hits, misses))
-            heaviest = (np.max([unseen, *map(self._typical_weight, x)], axis=0) for x in labelled)
-            unseen = np.where(sides[0].weight == 0, *heaviest)
-        return Rate.of(*sides, unseen)
+        sides = self.total(*hits), self.total(*misses)
+        if self.tp.sampled_rows is None:
+            return Rate.of(*sides)
+        heavy = [np.max([self._typical_weight(x) for x in side], axis=0) for side in (hits, misses)]
+        return Rate.of(*sides, heavy)
 
     def _typical_weight(self, cell: Cell) -> Array:
-        """Estimated from the other cells, as if rows were sampled by their flag and their label."""
-        others = (getattr(self, name) for name in _NEIGHBOURS[cell].split())
-        same_flag, same_label, opposite = (ratio(x.squares, x.weight) for x in others)
-        guess = same_flag * same_label / opposite
-        return np.nan_to_num(np.where(np.isnan(guess), np.fmax(same_flag, same_label), guess))
+        """An empty cell's is guessed from the others, as if rows were sampled by flag and label."""
+        own, *others = (getattr(self, x) for x in (cell, *_NEIGHBOURS.get(cell, "").split()))
+        guess = np.zeros(len(self))
+        if others:
+            same_flag, same_label, opposite = (ratio(x.squares, x.weight) for x in others)
+            guess = same_flag * same_label / opposite
+            guess = np.where(np.isnan(guess), np.fmax(same_flag, same_label), guess)
+        return np.nan_to_num(np.where(own.weight > 0, ratio(own.squares, own.weight), guess))
 
     def without(self, part: "Cells") -> "Cells":
         """The cells of the rows that are left when `part` is taken out."""

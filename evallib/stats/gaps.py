@@ -32,11 +32,13 @@ class Gap:
 def cautious_size(side: Rate, other: Rate) -> Array:
     """How many unweighted rows one side of a comparison counts as.
 
-    A small sample looks surest just when it has missed its few heavy rows, so each of its rows
-    counts for no more than a row of the larger side does.
+    A small sample looks surest just when it has missed its few heavy rows. So it counts for no more
+    than it would at the other side's rate, and each of its rows for no more than a larger side's.
     """
+    if not (side.sampled or other.sampled):
+        return side.total
     borrowed = np.where(side.rows <= other.rows, side.rows * ratio(other.size, other.rows), np.nan)
-    return np.nan_to_num(np.fmin(side.size, borrowed))
+    return np.nan_to_num(np.fmin(np.fmin(side.size, side.size_at(other.value)), borrowed))
 
 
 def rate_gap(own: Rate, reference: Rate) -> Gap:
@@ -61,10 +63,11 @@ def standardised(own: Rate, reference: Rate, cohort: Array, cohorts: int) -> tup
     """
 
     def pooled(rate: Rate, weight: Array) -> Rate:
-        factors = Rate(weight, weight, weight**2, weight**2, weight > 0, weight)
-        scaled, unseen = rate.map(np.multiply, factors), np.zeros(cohorts)
-        np.maximum.at(unseen, cohort, scaled.unseen_weight)
-        return replace(scaled.sum_by(cohort, cohorts), unseen_weight=unseen)
+        factors = Rate(weight, weight, weight**2, weight**2, weight > 0, weight, weight)
+        scaled, heavy = rate.map(np.multiply, factors), np.zeros((2, cohorts))
+        np.maximum.at(heavy[0], cohort, scaled.heavy_hit)
+        np.maximum.at(heavy[1], cohort, scaled.heavy_miss)
+        return replace(scaled.sum_by(cohort, cohorts), heavy_hit=heavy[0], heavy_miss=heavy[1])
 
     weight = np.nan_to_num(ratio(own.total, reference.total))
     plain, reweighted = pooled(reference, (weight > 0) * 1.0), pooled(reference, weight)

@@ -14,8 +14,10 @@ def mcnemar_gap(baseline: Rate, candidate: Rate, switched: Rate) -> Gap:
     """McNemar's exact test, with the interval of Bonett and Price (2012).
 
     The hits of `switched` are those that the candidate gained, and its misses those that it lost.
+    Overall comes first.
     """
-    size = np.nan_to_num(switched.size)
+    switched = switched.as_in(switched.take(slice(0, 1)))
+    size = np.nan_to_num(np.fmin(switched.size, switched.size_at(0.5)))
     fewer = np.nan_to_num(np.minimum(switched.value, 1 - switched.value)) * size
     tail = scipy.special.betainc(np.maximum(size - fewer, 1e-9), fewer + 1, 0.5)
     p_value = np.where(size > 0, tail, 0.5)

@@ -1,6 +1,7 @@
 """Proportions and their 95% intervals."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import NormalDist
 from typing import NamedTuple
@@ -63,14 +64,15 @@ class Rate(Records):
     hits_squared: Array
     misses_squared: Array
     rows: Array
-    unseen_weight: Array
-    """What a row on the empty side would weigh, where the rate is 0 or 1."""
+    heavy_hit: Array
+    heavy_miss: Array
+    """What a row of the heaviest kind weighs on each side, seen or not. Zero if that is unknown."""
 
     @classmethod
-    def of(cls, hits: Tally, misses: Tally, unseen_weight: Array | None = None) -> "Rate":
-        unseen = np.zeros(len(hits)) if unseen_weight is None else unseen_weight
+    def of(cls, hits: Tally, misses: Tally, heavy: Sequence[Array] = ()) -> "Rate":
         squares, rows = (hits.squares, misses.squares), hits.rows + misses.rows
-        return cls(hits.weight, misses.weight, *squares, rows, unseen)
+        heavy_hit, heavy_miss = heavy or [np.zeros(len(hits))] * 2
+        return cls(hits.weight, misses.weight, *squares, rows, heavy_hit, heavy_miss)
 
     @property
     def total(self) -> Array:
@@ -89,13 +91,37 @@ class Rate(Records):
     @cached_property
     def size(self) -> Array:
         """How many unweighted rows would make the rate as sure as it is."""
+        return self.size_at(self.value)
+
+    def size_at(self, p: Array | float) -> Array:
+        """The same if the true rate were p. The weights on the rarer side matter most."""
         if not self.sampled:
             return self.total
-        p, squared = self.value, self.hits_squared + self.misses_squared
-        scatter = (1 - p) ** 2 * self.hits_squared + p**2 * self.misses_squared
-        # Forty flagged positives and no sampled miss prove little if a miss would weigh five.
-        at_the_edge = ratio(self.total, np.fmax(ratio(squared, self.total), self.unseen_weight))
-        return np.where(p * (1 - p) > 0, ratio(p * (1 - p) * self.total**2, scatter), at_the_edge)
+        of_hit, of_miss = self.typical_weights
+        return ratio(self.total, (1 - p) * of_hit + p * of_miss)
+
+    @property
+    def typical_weights(self) -> tuple[Array, Array]:
+        """Of a hit and of a miss, with one more heavy row on each side than was sampled.
+
+        Forty hits and no miss prove little if a miss would weigh five.
+        """
+        seen = ratio(self.hits_squared + self.misses_squared, self.total)
+
+        def typical(weight: Array, squares: Array, heavy: Array) -> Array:
+            return np.where(
+                weight > 0, ratio(squares + heavy**2, weight + heavy), np.fmax(seen, heavy)
+            )
+
+        of_hit = typical(self.hits, self.hits_squared, self.heavy_hit)
+        return of_hit, typical(self.misses, self.misses_squared, self.heavy_miss)
+
+    def as_in(self, other: "Rate") -> "Rate":
+        """With an empty side's weight guessed from how the two sides differ in another rate."""
+        seen, heavier = np.fmax(*self.typical_weights), ratio(*other.typical_weights)
+        heavy_hit = np.where(self.hits > 0, self.heavy_hit, seen * heavier)
+        heavy_miss = np.where(self.misses > 0, self.heavy_miss, ratio(seen, heavier))
+        return replace(self, heavy_hit=heavy_hit, heavy_miss=heavy_miss)
 
     @cached_property
     def estimate(self) -> Estimate:

@@ -7,7 +7,7 @@ row is expected to err like the rows that share its slices so far, so its echoes
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations_with_replacement
 from typing import NamedTuple
@@ -113,7 +113,8 @@ class _Sums:
     def of(cls, errors: Rate) -> "_Sums":
         each = [errors.total, errors.hits]
         each += [errors.hits_squared, errors.misses_squared, errors.rows] if errors.sampled else []
-        return cls(np.array(each), errors.sum_by(np.zeros(len(errors), dtype=int)))
+        whole = errors.sum_by(np.zeros(len(errors), dtype=int))
+        return cls(np.array(each), replace(whole, heavy_hit=np.zeros(1), heavy_miss=np.zeros(1)))
 
     def evidence(self, sums: Array, expected: Array) -> Array:
         """The log likelihood ratio of slices with these sums, and of their complements."""
@@ -128,8 +129,10 @@ class _Sums:
         outside = against(whole.hits - errors, whole.total - weight, whole.hits - expected)
         if len(sums) == 2:
             return inside + outside
-        own = Rate(errors, (weight - errors).clip(0), sums[2], sums[3], sums[4], 0 * weight)
-        worth = np.nan_to_num(ratio(cautious_size(own, whole), weight))
+        own = Rate(
+            errors, (weight - errors).clip(0), sums[2], sums[3], sums[4], 0 * weight, 0 * weight
+        )
+        worth = np.nan_to_num(ratio(cautious_size(own.as_in(whole), whole), weight))
         return inside * worth + outside * whole.size / whole.total
 
 

@@ -11,7 +11,7 @@ from evallib.stats.arrays import Array, ratio
 from evallib.stats.catalogue import CATALOGUE
 from evallib.stats.figures import CRITERIA, FIGURES, SHIFTS
 from evallib.stats.limits import surest_extreme
-from evallib.stats.rates import Estimate, difference, quotient
+from evallib.stats.rates import Estimate, difference
 from evallib.tables.changes import shifts
 from evallib.tables.evidence import Evidence
 from evallib.tables.metrics import COHORT_METRICS, favourable
@@ -39,7 +39,7 @@ def read(run: Evidence, gate: Gate, model: str, cohorts: Array) -> Reading:
         return Estimate(*map(own, CATALOGUE[metric].judged.rate(cells).estimate))
 
     if gate.metric == "impact_ratio":
-        return _impact_ratio(run, cohorts, rate("selection_rate"))
+        return _impact_ratio(run, gate, cohorts, rate("selection_rate"))
     if gate.metric in CRITERIA:
         return _widest_gap(run, cohorts, [rate(metric) for metric in CRITERIA[gate.metric]])
     value, estimate = _of_each_cohort(run, gate, model)
@@ -74,12 +74,17 @@ def _of_each_cohort(run: Evidence, gate: Gate, model: str) -> tuple[Array, Estim
     ) if name in noise.OF_CALIBRATION else None
 
 
-def _impact_ratio(run: Evidence, cohorts: Array, selection: Estimate) -> Reading:
+def _impact_ratio(run: Evidence, gate: Gate, cohorts: Array, selection: Estimate) -> Reading:
     value, *ends = (favourable(run.config, part) for part in selection)
     own = Estimate(value, np.minimum(*ends), np.maximum(*ends))
     benchmark = surest_extreme(own, 1, run.config.fairness.alpha)
     choices = max(int((~np.isnan(value)).sum()) - 1, 1)
-    return Reading(cohorts, ratio(value, np.fmax.reduce(value)), quotient(own, benchmark), choices)
+    # Far from its value, a ratio's own interval is a poor guide. So the rate's gap is tested, to
+    # the limit's share of the benchmark.
+    limit = gate.min or gate.max or 0
+    gap = difference(own, Estimate(*(limit * part for part in benchmark)))
+    estimate = Estimate(*(limit + ratio(part, benchmark.value) for part in gap))
+    return Reading(cohorts, ratio(value, np.fmax.reduce(value)), estimate, choices)
 
 
 def _widest_gap(run: Evidence, cohorts: Array, rates: list[Estimate]) -> Reading:

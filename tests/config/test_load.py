@@ -74,7 +74,7 @@ def test_overrides(load):
         ("", "gates=[{metric: recall, min: 80}]", "never above 1"),
         ("", "gates=[{metric: recall, level: schol, min: 0.5}]", "gates.0.level.*'school'"),
         ("", "gates=[{metric: recall, verdict: worse}]", "overall has no reference"),
-        ("", "gates=[{metric: auc, level: school, verdict: worse}]", "not in fairness.metrics"),
+        ("", "gates=[{metric: f1, level: school, verdict: worse}]", "not a metric with verdicts"),
         ("", "gates=[{metric: selection_rate, level: school, verdict: worse}]", "Use differs"),
         ("", "gates=[{metric: brier, max: 0.1}]", "no model here can have brier"),
         ("", "nonsense", "write key=value"),

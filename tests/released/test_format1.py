@@ -14,6 +14,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from evallib.cli import main
+from evallib.config.judging import COMPARED_BY_DEFAULT
+from evallib.stats.verdicts import VERDICTS
 from tests.report import pages
 
 RELEASED = Path(__file__).with_name("format1")
@@ -111,6 +113,7 @@ def test_a_new_date_is_compared_with_its_old_ones(sql):
     for table in TABLES:
         old = sql(f"FROM {table} WHERE as_of_date < '2026-03-03'")
         assert_same_rows(old, released(table), check_exact=True)
+    assert len(sql("FROM complete_runs")) == 3
     page = Path("output/reports/2026-03-03.html").read_text(encoding="utf-8")
     assert "2026-03-01" in pages.own_part(page)
 
@@ -119,4 +122,10 @@ def test_a_new_date_is_compared_with_its_old_ones(sql):
 def test_a_rerun_gives_the_figures_that_the_release_gave(sql):
     assert main(["run", "config.yaml", "--date", "2026-03-02"]) == GATE_FAILED
     for table in set(TABLES) - {"runs"}:
-        assert_same_rows(sql(f"FROM {table}"), released(table).drop(columns="run_id"), rtol=1e-9)
+        # Tests and intervals may improve from release to release. What they are about may not.
+        judged = rf"(run_id|.*_(lo|hi)|.*[pq]_value|.*verdict|reason|n_({'|'.join(VERDICTS)}))$"
+        expected = released(table).filter(regex=f"^(?!{judged})")
+        found = sql(f"FROM {table}")
+        if table in ("cohort_comparisons", "cohort_changes"):
+            found, expected = (x[x["metric"].isin(COMPARED_BY_DEFAULT)] for x in (found, expected))
+        assert_same_rows(found, expected, rtol=1e-9)

@@ -5,14 +5,15 @@ import pytest
 from scipy import stats
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
-from evallib.stats.fisher import fisher_p
+from evallib.stats.fisher import fisher_mid_p
 from evallib.stats.rates import Rate, difference, quotient
 from evallib.stats.verdicts import benjamini_hochberg
+from tests.oracles import mid_p
 
 
 def rate(hits, n):
     hits, misses = np.atleast_1d(hits).astype(float), np.atleast_1d(n - hits).astype(float)
-    return Rate(hits, misses, hits, misses, hits + misses, 0 * hits).estimate
+    return Rate(hits, misses, hits, misses, hits + misses, 0 * hits, 0 * hits).estimate
 
 
 def test_newcombes_published_intervals(published):
@@ -53,25 +54,34 @@ def test_fishers_test_matches_scipy(largest):
         rng.binomial(other, (p + rng.normal(0, largest**-0.5, 150)).clip(0, 1)),
     )
     tables = np.array([a, own - a, c, other - c])
-    expected = [stats.fisher_exact(table.reshape(2, 2)).pvalue for table in tables.T]
-    np.testing.assert_allclose(fisher_p(*tables.astype(float)), expected, rtol=1e-6, atol=1e-300)
+    expected = [mid_p(*table) for table in tables.T]
+    np.testing.assert_allclose(
+        fisher_mid_p(*tables.astype(float)), expected, rtol=1e-6, atol=1e-300
+    )
 
 
 @pytest.mark.parametrize(
     "table",
-    [(0, 5000, 5000, 0), (1369, 532, 505, 461), (3, 0, 10, 10**7), (5, 5, 5, 5), (300, 0, 5, 400)],
+    [
+        (0, 5000, 5000, 0),
+        (1369, 532, 505, 461),
+        (3, 0, 10, 10**7),
+        (5, 5, 5, 5),
+        (300, 0, 5, 400),
+        (0, 0, 3, 4),
+    ],
 )
 def test_fishers_test_at_the_extremes(table):
-    expected = stats.fisher_exact(np.reshape(table, (2, 2))).pvalue
-    assert fisher_p(*np.array(table, dtype=float)[:, None]) == pytest.approx(
+    expected = mid_p(*table)
+    assert fisher_mid_p(*np.array(table, dtype=float)[:, None]) == pytest.approx(
         expected, rel=1e-6, abs=1e-300
     )
 
 
 def test_fishers_test_on_huge_counts_is_close_to_exact():
     table = (8_006_000, 2_000_000, 80_000_000, 20_000_000)
-    expected = stats.fisher_exact(np.reshape(table, (2, 2))).pvalue
-    assert fisher_p(*np.array(table, dtype=float)[:, None]) == pytest.approx(expected, rel=2e-3)
+    expected = mid_p(*table)
+    assert fisher_mid_p(*np.array(table, dtype=float)[:, None]) == pytest.approx(expected, rel=2e-3)
 
 
 def test_q_values_match_scipy():

@@ -3,9 +3,9 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 
 import evallib
+from tests.oracles import mid_p
 from tests.support import by_name, predictions
 
 GATE = {"metric": "recall", "level": "school", "verdict": "worse", "against": "previous"}
@@ -40,7 +40,7 @@ def test_a_planted_drop_is_found_and_fails_its_gate(publish):
     table = [(x.query("y == 1")["s"] >= 0.4).value_counts().sort_index() for x in (now, then)]
     expected = {
         "previous_date": date(2026, 3, 1),
-        "p_value": pytest.approx(stats.fisher_exact(table).pvalue),
+        "p_value": pytest.approx(mid_p(*table[0], *table[1])),
         "volume_ratio": pytest.approx(len(now) / len(then)),
         "prevalence_shift": pytest.approx(now["y"].mean() - then["y"].mean()),
         "score_p50": pytest.approx(now["s"].median(), abs=1e-3),
@@ -73,3 +73,59 @@ def test_a_run_without_a_threshold_is_not_taken_for_one_that_flagged_no_one(publ
     publish(predictions(), 1, threshold=None)
     rows = publish(predictions(), 2).arrow("cohort_changes")
     assert set(rows["verdict"].to_pylist()) == {"undefined"}
+
+
+def test_a_slip_at_one_school_is_named_once(publish):
+    before, after = (predictions(120_000, seed) for seed in (1, 2))
+    after.loc[(after["school"] == "s0") & (after["y"] == 1), "s"] -= 0.25
+    cohorts = [["school", "sex"], "sex"]
+    publish(before, 1, cohorts=cohorts)
+    result = publish(after, 2, cohorts=cohorts)
+    rows = result.arrow("cohort_changes").to_pandas().query("verdict in ('worse', 'differs')")
+    causes = rows[rows["explained_by"].isna()]
+    assert causes[["cohort_name", "metric"]].to_numpy().tolist() == [["school=s0", "recall"]]
+    assert set(rows["explained_by"].dropna()) == {"school=s0"}
+    assert {"overall", "sex=F", "school=s0, sex=M"} < set(rows["cohort_name"])
+    assert "selection_rate" in set(rows["metric"])
+    assert "sex=F" not in str(result).partition("Changes since")[2]
+
+
+def test_a_slip_everywhere_is_named_as_overall(publish):
+    publish(predictions(60_000, 1), 1)
+    rows = by_name(
+        publish(predictions(60_000, 2), 2, threshold=0.6), "cohort_changes", metric="recall"
+    )
+    assert {name: row["explained_by"] for name, row in rows.items()} == {"overall": None} | {
+        f"school=s{at}": "overall" for at in range(4)
+    }
+
+
+def test_a_vanished_cohort_leaves_its_levels_gates_unevaluated(publish):
+    frame = predictions(4000)
+    frame.loc[:2, "school"] = "tiny"
+    gates = [{"metric": "recall", "level": x, "min": 0.5} for x in ("school", "sex", "overall")]
+    settings = {"cohorts": ["school", "sex"], "gates": gates}
+    publish(frame, 1, **settings)
+    assert publish(frame.query("school != 'tiny'"), 2, **settings).passed
+    found = publish(frame.query("school != 's2'"), 3, **settings).gates
+    assert [gate.status for gate in found] == ["not_evaluated", "passed", "passed"]
+    assert found[0].detail == "Vanished since 2026-03-02: school=s2."
+
+
+@pytest.mark.parametrize(
+    ("gate", "named"),
+    [
+        ({"metric": "score_shift", "min": -0.1, "max": 0.1}, "school=s0"),
+        ({"metric": "volume_ratio", "min": 0.8}, "school=s1"),
+        ({"metric": "prevalence_shift", "max": 0.05}, "school=s2"),
+    ],
+)
+def test_a_shift_can_be_gated(publish, gate, named):
+    before, after = predictions(40_000, 1), predictions(40_000, 2)
+    after.loc[after["school"] == "s0", "s"] += 0.2
+    after.loc[(after["school"] == "s2") & (after.index % 5 == 0), "y"] = 1
+    after = after.query("school != 's1' or index % 2 == 0")
+    settings = {"threshold": None, "gates": [gate | {"level": "school"}]}
+    assert publish(before, 1, **settings).gates[0].detail == "There is no earlier run."
+    [found] = publish(after, 2, **settings).gates
+    assert (found.status, len(found.failing), found.detail[:9]) == ("failed", 1, named)

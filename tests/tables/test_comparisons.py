@@ -6,6 +6,7 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 import evallib
+from evallib.tables import budget
 from tests import oracles
 from tests.support import by_name, predictions
 
@@ -33,6 +34,7 @@ def judge(evaluate):
 
 def test_a_cohort_is_tested_against_the_rest_of_its_parent(evaluate):
     frame = predictions(3000)
+    frame["s"] -= 0.12 * ((frame["school"] == "s1") & (frame["sex"] == "F"))
     result = evaluate(frame, cohorts=[["school", "sex"], "sex"])
     found = by_name(result, "cohort_comparisons", metric="recall")
     positives, p_values = frame[frame["y"] == 1], {}
@@ -40,18 +42,19 @@ def test_a_cohort_is_tested_against_the_rest_of_its_parent(evaluate):
         rest = positives[positives["school"] == own["school"].iloc[0]].drop(own.index)
         hits = [(side["s"] >= 0.4).sum() for side in (own, rest)]
         rates = hits[0] / len(own), hits[1] / len(rest)
-        p_values[name] = stats.fisher_exact(
-            [hits, [len(own) - hits[0], len(rest) - hits[1]]]
-        ).pvalue
+        p_values[name] = oracles.mid_p(len(own) - hits[0], hits[0], len(rest) - hits[1], hits[1])
         expected = {
             "reference_value": rates[1],
             "difference": rates[0] - rates[1],
             "ratio": rates[0] / rates[1],
             "excess": rates[1] * len(own) - hits[0],
-            "p_value": p_values[name],
+            "p_value": min(p_values[name], 1 - p_values[name]),
         }
         assert {key: found[name][key] for key in expected} == pytest.approx(expected)
-    q_values = stats.false_discovery_control(list(p_values.values()))
+    # Three tables and three levels share alpha, and recall takes 0.7 of its part.
+    lower = np.array(list(p_values.values()))
+    families = np.where(lower < 0.5, *map(stats.false_discovery_control, (lower, 1 - lower)))
+    q_values = np.minimum(families * 3 * 3 / 0.7, 1)
     assert [found[name]["q_value"] for name in p_values] == pytest.approx(q_values)
 
 
@@ -141,7 +144,8 @@ def test_summaries_match_fairlearn(evaluate):
             )
             assert found[criterion][kind] == pytest.approx(expected)
     assert found["impact_ratio"]["ratio"] == found["demographic_parity"]["ratio"]
-    assert {(row["n_cohorts"], row["n_missing"], row["n_worse"]) for row in rows} == {(10, 300, 0)}
+    assert {(row["n_cohorts"], row["n_missing"]) for row in rows} == {(10, 300)}
+    assert [found[x]["n_worse"] for x in ("equalised_odds", "predictive_parity")] == [0, None]
 
 
 def test_a_summary_counts_what_it_could_not_measure(judge):
@@ -216,5 +220,59 @@ def test_auc_verdicts(evaluate):
     found = by_name(
         evaluate(frame, cohorts=["school"], fairness={"metrics": "auc"}), "cohort_comparisons"
     )
-    assert found["school=s0"]["verdict"] == "worse"
+    assert [found[f"school=s{at}"]["verdict"] for at in range(3)] == ["worse", "ok", "ok"]
     assert found["school=tiny"]["reason"] == "fewer than 10 positives or negatives"
+
+
+def test_a_gap_that_only_its_own_family_shows_is_on_watch(evaluate, judge):
+    frame = from_cells(a=(31, 19, 0, 9), **dict.fromkeys("bcd", (800, 200, 0, 9)))
+    row = judge("recall", frame)["a"]
+    assert (row["verdict"], row["watch"], row["q_value"] < 0.05) == ("worse", False, True)
+    row = judge("recall", frame, alpha=0.02)["a"]
+    assert (row["verdict"], row["watch"], row["reason"][:8]) == ("inconclusive", True, "on watch")
+    settings = {"prediction": "p", "weight": {"column": "w", "kind": "count"}, "cohorts": ["g"]}
+    gates = [{"metric": "recall", "level": "g", "verdict": "worse"}]
+    [gate] = evaluate(frame, fairness={"alpha": 0.02}, gates=gates, **settings).gates
+    assert (gate.status, gate.detail) == ("passed", "On watch: g=a (0.62).")
+
+
+@pytest.mark.parametrize("flag_is", [None, "burden"])
+def test_the_shares_of_alpha_add_up_to_it(evaluate, flag_is):
+    models = {"a": {"score": "s", "threshold": 0.4}, "b": {"score": "s", "threshold": 0.5}}
+    fairness = {"metrics": ["recall", "fnr", "fpr", "auc"], "flag_is": flag_is}
+    settings = {"cohorts": ["school"], "compare": [["a", "b"]], "fairness": fairness}
+    run = evaluate(predictions(), models=models, **settings)._evidence
+    own = budget.shares(run, "cohort_comparisons", run.compared("a"))
+    paired = budget.shares(run, "model_comparisons", run.config.paired_metrics("a", "b"))
+    spent = 2 * 2 * sum(own.values()) + sum(paired.values())  # changes take as much again
+    assert spent + sum(budget.search_shares(run).values()) == pytest.approx(1)
+    assert own["fpr"] * 8 == pytest.approx(0.7 if flag_is else 0.2)
+
+
+def test_prevalence_alone_makes_nothing_worse(evaluate):
+    frame = from_cells(a=(800, 200, 1900, 17100), b=(1600, 400, 1800, 16200))
+    settings = {"prediction": "p", "weight": {"column": "w", "kind": "count"}, "cohorts": ["g"]}
+    assert (
+        "worse"
+        not in evaluate(frame, **settings).arrow("cohort_comparisons")["verdict"].to_pylist()
+    )
+    gates = [{"metric": "precision", "level": "g", "verdict": "worse"}]
+    assert evaluate(frame, gates=gates, **settings).gates[0].detail == "g=a (0.2963)."
+
+
+@pytest.mark.parametrize(
+    ("metric", "verdict"), [("recall", "worse"), ("selection_rate", "differs")]
+)
+def test_one_bad_school_does_not_make_the_others_stand_out(judge, metric, verdict):
+    fine = dict.fromkeys("abc", (8000, 2000, 100, 900))
+    found = judge(metric, from_cells(bad=(3000, 7000, 100, 900), **fine))
+    assert {g: x["verdict"] for g, x in found.items()} == {"bad": verdict} | dict.fromkeys(
+        "abc", "ok"
+    )
+    assert found["a"]["reason"] == "the gap is only to siblings that stand out themselves"
+
+
+def test_a_school_that_beats_the_good_ones_too_is_better(judge):
+    fine = dict.fromkeys("abc", (8000, 2000, 100, 900))
+    found = judge("recall", from_cells(bad=(3000, 7000, 9, 9), best=(950, 50, 9, 9), **fine))
+    assert [found[g]["verdict"] for g in ("bad", "a", "best")] == ["worse", "ok", "better"]

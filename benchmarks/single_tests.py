@@ -1,6 +1,6 @@
-"""How often verdicts are false, and how often real gaps are found, in seeded simulations.
+"""Each test on its own: one metric in one level of 600 cohorts, with the whole of alpha.
 
-python -m benchmarks.simulations
+python -m benchmarks.single_tests
 """
 
 from dataclasses import dataclass
@@ -10,7 +10,6 @@ import pyarrow as pa
 from scipy.stats import norm
 
 from evallib import pipeline
-from evallib.config.judging import COMPARED_BY_DEFAULT
 from evallib.config.load import check_config
 from evallib.config.window import today
 from evallib.stats import verdicts
@@ -21,27 +20,28 @@ from evallib.stats.gaps import Gap, auc_gap, rate_gap, standardised
 from evallib.stats.rates import Rate, Tally
 from evallib.tables.declaration import Need
 
-COHORTS, FAULTY = 600, 12
-PREVALENCE, MISS_RATE, FAULTY_MISS_RATE, FALSE_ALARM_RATE = 0.08, 0.2, 0.45, 0.1
+COHORTS = 600
+PREVALENCE, MISS_RATE, FALSE_ALARM_RATE = 0.08, 0.2, 0.1
+RATES = ("recall", "fpr", "precision", "npv", "accuracy", "selection_rate")
 UNFLAGGED_WEIGHT = 5
 """With weights, every flagged row is kept, and one unflagged row in this many."""
 
-_REAL = [verdicts.WORSE, verdicts.BETTER, verdicts.DIFFERS]
+_FINDINGS = [verdicts.WORSE, verdicts.DIFFERS]
 
 
 @dataclass(frozen=True)
 class Outcome:
     false_runs: float
-    """The share of runs with any false verdict."""
+    """The share of runs with any finding."""
     coverage: float
     """The share of intervals for a difference that hold the true one, 0."""
 
 
-def draw(rng, positives, miss_rate=MISS_RATE, weighted=False, cohorts=COHORTS) -> Cells:
+def draw(rng, positives, weighted=False, cohorts=COHORTS) -> Cells:
     """Cohorts of one size that expect `positives` positives each."""
     size = round(positives / PREVALENCE)
     ill = rng.binomial(size, PREVALENCE, cohorts)
-    fn, fp = rng.binomial(ill, miss_rate), rng.binomial(size - ill, FALSE_ALARM_RATE)
+    fn, fp = rng.binomial(ill, MISS_RATE), rng.binomial(size - ill, FALSE_ALARM_RATE)
     cells = []
     for cell, rows in {"tp": ill - fn, "fp": fp, "fn": fn, "tn": size - ill - fp}.items():
         weight = UNFLAGGED_WEIGHT if weighted and cell in ("fn", "tn") else 1
@@ -56,7 +56,7 @@ def rest_of(own):
 
 def judge(metric: str, gap: Gap) -> np.ndarray:
     everyone = np.arange(len(gap.value))
-    return verdicts.VerdictRule().judge(metric, gap, [everyone], everyone < 0).verdict
+    return verdicts.VerdictRule().judge(metric, gap, [everyone], everyone < 0, 1).verdict
 
 
 def against(metric: str, own: Cells, reference: Cells) -> Gap:
@@ -64,7 +64,7 @@ def against(metric: str, own: Cells, reference: Cells) -> Gap:
 
 
 def _outcome(metric: str, gaps: list[Gap]) -> Outcome:
-    false = [np.isin(judge(metric, gap), _REAL).any() for gap in gaps]
+    false = [np.isin(judge(metric, gap), _FINDINGS).any() for gap in gaps]
     low, high = (np.concatenate([gap.difference[end] for gap in gaps]) for end in (1, 2))
     return Outcome(
         float(np.mean(false)), float(np.mean(((low <= 0) & (high >= 0))[~np.isnan(low)]))
@@ -106,14 +106,6 @@ def identical_cohorts_in_auc(positives: int, weighted: bool, runs: int) -> Outco
     return _outcome("auc", gaps)
 
 
-def faulty_cohorts_found(positives: int, runs: int) -> float:
-    rng, miss_rate = np.random.default_rng([3, positives]), np.full(COHORTS, MISS_RATE)
-    miss_rate[:FAULTY] = FAULTY_MISS_RATE
-    drawn = (draw(rng, positives, miss_rate) for _ in range(runs))
-    found = [judge("recall", against("recall", own, rest_of(own)))[:FAULTY] for own in drawn]
-    return float(np.mean(np.array(found) == verdicts.WORSE))
-
-
 def age_confound(runs: int) -> tuple[float, float]:
     """How often a school of young pupils is blamed for a model weak on the young: raw, adjusted."""
     rng, blamed = np.random.default_rng(4), []
@@ -132,19 +124,12 @@ def age_confound(runs: int) -> tuple[float, float]:
     return tuple(np.mean(blamed, axis=0))
 
 
-def quiet_days(metric: str, positives: int, days: int) -> Outcome:
-    """Each day against the one before, with nothing changed."""
-    rng = np.random.default_rng([5, positives])
-    drawn = [draw(rng, positives) for _ in range(days + 1)]
-    return _outcome(metric, [against(metric, drawn[day + 1], drawn[day]) for day in range(days)])
-
-
 def main() -> None:
     sizes = (12, 50, 200)
-    print("Runs with any false verdict, and coverage of the 95% interval")
+    print("Runs with any finding, and coverage of the 95% interval")
     for weighted in (False, True):
         print(f"\n| {'Weighted' if weighted else 'Metric'} | 12 positives | 50 | 200 |")
-        for metric in (*COMPARED_BY_DEFAULT, "auc"):
+        for metric in (*RATES, "auc"):
             found = [
                 identical_cohorts_in_auc(size, weighted, 200)
                 if metric == "auc"
@@ -153,11 +138,7 @@ def main() -> None:
             ]
             cells = " | ".join(f"{x.false_runs:.1%}, {x.coverage:.1%}" for x in found)
             print(f"| `{metric}` | {cells} |", flush=True)
-    print("\nFaulty cohorts found:", [f"{faulty_cohorts_found(n, 1000):.1%}" for n in sizes])
     print("Young school blamed, raw and adjusted: {:.1%}, {:.1%}".format(*age_confound(1000)))
-    for size in sizes:
-        worst = max(quiet_days(metric, size, 1000).false_runs for metric in COMPARED_BY_DEFAULT)
-        print(f"Quiet days with a false change, worst metric, {size} positives: {worst:.1%}")
 
 
 if __name__ == "__main__":
