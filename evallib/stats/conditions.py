@@ -30,6 +30,10 @@ class Axis:
         """The number of conditions."""
         return self.size if self.covers is None else len(self.covers)
 
+    def by_condition(self, by_code: Array) -> Array:
+        """From sums with a row for each code to sums with a row for each condition."""
+        return by_code if self.covers is None else self.covers @ by_code
+
     def meets(self, condition: int) -> Array:
         return (
             self.codes == condition if self.covers is None else self.covers[condition][self.codes]

@@ -6,15 +6,16 @@ which bounds the chance of a false one and prefers short descriptions. Once a sl
 row is expected to err like the rows that share its slices so far, so its echoes score nothing.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations_with_replacement
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
-from evallib.stats.arrays import Array, ratio
+from evallib.stats.arrays import Array, pick, ratio
 from evallib.stats.categorical import renumber
 from evallib.stats.conditions import Axis
 from evallib.stats.gaps import cautious_size, standardised
@@ -24,7 +25,7 @@ from evallib.stats.slices import Slice
 MOST_SLICES = 12
 _DEPTH_SHARES = (0.6, 0.3, 0.1)
 """How alpha is divided among slices of one, two and three conditions."""
-_EXTENDED = 24
+_EXTENDED = 16
 """How many of the best pairs are tried with a third condition."""
 SMALL = 0.2
 """A slice of up to this share may be kept for erring less, or it would make all others weak."""
@@ -58,7 +59,7 @@ def search(axes: Sequence[Axis], errors: Rate, alpha: float) -> list[Candidate]:
     pairs = combinations_with_replacement(range(len(axes)), 2)
     crossed: list[tuple[int, ...]] = [(at,) for at in range(len(axes))]
     crossed += [(a, b) for a, b in pairs if a != b or axes[a].covers is not None]
-    tables = [_Table(axes, own, sums, slice(None)) for own in crossed]
+    tables = [_Table(axes, own, sums) for own in crossed]
 
     found: list[Candidate] = []
     pattern = np.zeros(len(errors), dtype=np.int64)
@@ -66,8 +67,7 @@ def search(axes: Sequence[Axis], errors: Rate, alpha: float) -> list[Candidate]:
         expected = _Expected(errors, pattern)
         scored = [table.best(expected) for table in tables]
         best_pairs = sorted((x for x in scored if len(x[1]) == 2), reverse=True)[:_EXTENDED]
-        for _, pair in best_pairs:
-            scored += _extended(axes, pair, sums, expected)
+        scored += [_extended(axes, pair, sums, expected) for _, pair in best_pairs]
         evidence, choice = max(scored, key=lambda x: round(x[0] - costs[len(x[1]) - 1], 6))
         if evidence <= costs[len(choice) - 1]:
             break
@@ -135,6 +135,15 @@ class _Sums:
         worth = np.nan_to_num(ratio(cautious_size(own.as_in(whole), whole), weight))
         return inside * worth + outside * whole.size / whole.total
 
+    def best(self, sums: Array, expected: Array) -> tuple[float, int]:
+        """The most evidence that any of some slices has, and that slice's position."""
+        fewer = sums[1] < expected
+        # Of two slices that are each other's complement, the weak one is the one to name.
+        evidence = self.evidence(sums, expected) - fewer
+        evidence[fewer & (sums[0] > SMALL * self.whole.total)] = -np.inf
+        at = int(np.argmax(evidence.round(6)))
+        return float(evidence[at]), at
+
 
 class _Expected:
     """Each record's expected error rate: that of all the records with its pattern."""
@@ -144,59 +153,59 @@ class _Expected:
             ratio(*(np.bincount(pattern, x) for x in (errors.hits, errors.total)))
         )
         self.rate, self.usual = rates[pattern], rates[0]
-        self.beyond_usual = (self.rate - self.usual) * errors.total
         self.unusual = np.flatnonzero(pattern)
+        self.beyond_usual = ((self.rate - self.usual) * errors.total)[self.unusual]
 
 
 class _Table:
     """The sums of every slice that puts a condition on each of one or two axes."""
 
-    def __init__(
-        self, axes: Sequence[Axis], crossed: tuple[int, ...], sums: _Sums, among: Array | slice
-    ) -> None:
+    def __init__(self, axes: Sequence[Axis], crossed: tuple[int, ...], sums: _Sums) -> None:
         self.crossed, self.axes, self.all = crossed, [axes[at] for at in crossed], sums
-        self.among, self.shape = among, [axis.size for axis in self.axes]
         self.used: Array | None = None
-        codes = self._codes(among)
-        if np.prod(self.shape) > len(codes) and all(x.covers is None for x in self.axes):
-            self.used, codes = renumber(codes, int(np.prod(self.shape)))
-        self.sums = np.array([self._summed(codes, each[among]) for each in sums.each])
+        codes, size = self._codes(slice(None)), prod(axis.size for axis in self.axes)
+        if size > len(codes) and all(axis.covers is None for axis in self.axes):
+            self.used, codes = renumber(codes, size)
+        self.sums = np.array([self._summed(codes, each) for each in sums.each])
 
     def best(self, expected: _Expected) -> tuple[float, Choice]:
         # Only the records inside earlier slices need adding up anew, and they are usually few.
-        unusual = expected.unusual if isinstance(self.among, slice) else self.among
-        codes = self._codes(unusual)
+        codes = self._codes(expected.unusual)
         codes = codes if self.used is None else np.searchsorted(self.used, codes)
-        due = self.sums[0] * expected.usual + self._summed(codes, expected.beyond_usual[unusual])
-        evidence, fewer = self.all.evidence(self.sums, due), self.sums[1] < due
-        # Of two slices that are each other's complement, the weak one is the one to name.
-        evidence -= fewer
-        evidence[fewer & (self.sums[0] > SMALL * self.all.whole.total)] = -np.inf
-        at = int(np.argmax(evidence.round(6)))
+        due = self.sums[0] * expected.usual + self._summed(codes, expected.beyond_usual)
+        evidence, at = self.all.best(self.sums, due)
         place = at if self.used is None else self.used[at]
         conditions = np.unravel_index(place, [len(axis) for axis in self.axes])
-        return float(evidence[at]), tuple(zip(self.crossed, map(int, conditions), strict=True))
+        return evidence, tuple(zip(self.crossed, map(int, conditions), strict=True))
 
     def _codes(self, among: Array | slice) -> Array:
-        first, *second = (axis.codes[among] for axis in self.axes)
-        return first * self.shape[1] + second[0] if second else first
+        first, *second = (pick(axis.codes, among) for axis in self.axes)
+        return first * self.axes[1].size + second[0] if second else first
 
     def _summed(self, codes: Array, values: Array) -> Array:
         if self.used is not None:
             return np.bincount(codes, values, len(self.used))
-        table = np.bincount(codes, values, np.prod(self.shape)).reshape(self.shape[0], -1)
-        first, *second = (axis.covers for axis in self.axes)
-        table = table if first is None else first @ table
-        return (table @ second[0].T if second and second[0] is not None else table).ravel()
+        table = np.bincount(codes, values, prod(axis.size for axis in self.axes))
+        table = self.axes[0].by_condition(table.reshape(self.axes[0].size, -1))
+        return (self.axes[1].by_condition(table.T).T if self.axes[1:] else table).ravel()
 
 
 def _extended(
     axes: Sequence[Axis], pair: Choice, sums: _Sums, expected: _Expected
-) -> Iterator[tuple[float, Choice]]:
+) -> tuple[float, Choice]:
+    """A pair with the best third condition."""
     among = np.flatnonzero(_inside(axes, pair))
-    for at in range(len(axes)) if len(among) else ():
-        evidence, third = _Table(axes, (at,), sums, among).best(expected)
-        yield evidence, pair + third
+    values = [*sums.each.take(among, axis=1), expected.rate[among] * sums.each[0, among]]
+    tables = []
+    for axis in axes:
+        codes = axis.codes.take(among)
+        tables.append(
+            axis.by_condition(np.array([np.bincount(codes, x, axis.size) for x in values]).T)
+        )
+    summed, firsts = np.concatenate(tables).T, np.cumsum([0, *map(len, axes)])
+    evidence, at = sums.best(summed[:-1], summed[-1])
+    third = int(np.searchsorted(firsts, at, side="right")) - 1
+    return evidence, (*pair, (third, at - int(firsts[third])))
 
 
 def _inside(axes: Sequence[Axis], choice: Choice) -> Array:

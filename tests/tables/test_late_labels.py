@@ -51,7 +51,9 @@ def test_a_run_without_labels_is_a_selection_audit(evaluate, full, label):
     ]
     result = evaluate(frame, cohorts=["school"], label=label, gates=gates)
     overall = by_name(result)["overall"]
-    assert (overall["n"], overall["n_excluded"], overall["provisional"]) == (59_990, 10,
+    assert (overall["n"], overall["n_excluded"], overall["provisional"]) == (
+        59_990,
+        10,
         bool(label),
     )
     assert [overall[x] for x in ("fn", "fp", "n_positive", "recall")] == [None] * 4
