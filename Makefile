@@ -28,7 +28,7 @@ $(VENV)/installed: $(VENV)/runnable
 
 demo: $(VENV)/runnable
 	python -m evallib.cli.demo lake/predictions
-	evallib run conf/demo.yaml --date 2026-02-01..2026-04-26 --every 28
+	evallib run conf/demo.yaml --date 2026-02-01..2026-04-26 --every 28 --set privacy.release=true
 
 test: install
 	pytest -m 'not slow'

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from evallib import pipeline
 from evallib.config.load import check_config
 from evallib.config.window import today
+from evallib.privacy.release import make_release
 from evallib.tables import TABLES
 from evallib.tables.changes import recall_the_past
 from evallib.tables.evidence import Evidence
@@ -77,24 +78,44 @@ def _findings(run: Evidence, table: str) -> int:
     return sum(len(rows.filter(found)) for rows in parts)
 
 
+def _schools(
+    rng, positives: int, miss_rates: Sequence[float], tables: Sequence[str], **settings
+) -> Evidence:
+    """Schools of one size, with a prevalence of 8% and a false positive rate of 10%."""
+    count, size = len(miss_rates), round(positives / 0.08)
+    ill = rng.binomial(size, 0.08, count)
+    fn, fp = rng.binomial(ill, miss_rates), rng.binomial(size - ill, 0.1)
+    rows = {
+        "school": np.repeat(np.arange(count), 4),
+        "y": [1, 1, 0, 0] * count,
+        "p": [1, 0] * 2 * count,
+    }
+    rows["w"] = np.column_stack([ill - fn, fn, fp, size - ill - fp]).ravel()
+    settings |= {"models": {"m": {"prediction": "p"}}, "weight": {"column": "w", "kind": "count"}}
+    return evaluated(pa.table(rows), tables, cohorts=["school"], **settings)
+
+
 def faulty_schools(positives: int, runs: int) -> tuple[float, float]:
     """12 of 600 schools miss 45% against 20%: the share that is worse, and worse or on watch."""
     rng, found = np.random.default_rng([8, positives]), []
-    school = np.repeat(np.arange(600), 4)
     for _ in range(runs):
-        size = round(positives / 0.08)
-        ill = rng.binomial(size, 0.08, 600)
-        fn, fp = rng.binomial(ill, [0.45] * 12 + [0.2] * 588), rng.binomial(size - ill, 0.1)
-        rows = {"school": school, "y": np.tile([1, 1, 0, 0], 600), "p": np.tile([1, 0, 1, 0], 600)}
-        rows["w"] = np.column_stack([ill - fn, fn, fp, size - ill - fp]).ravel()
-        settings = {
-            "models": {"m": {"prediction": "p"}},
-            "weight": {"column": "w", "kind": "count"},
-        }
-        run = evaluated(pa.table(rows), ["cohort_comparisons"], cohorts=["school"], **settings)
+        run = _schools(rng, positives, [0.45] * 12 + [0.2] * 588, ["cohort_comparisons"])
         faulty = run.tables["cohort_comparisons"].of("m", "recall")[:12].to_pylist()
         found += [(x["verdict"] == "worse", x["verdict"] == "worse" or x["watch"]) for x in faulty]
     return tuple(np.mean(found, axis=0))
+
+
+def quiet_releases(schools: int, positives: int, runs: int) -> tuple[float, float]:
+    """At sd 3: the share of releases with a finding, and of recall's intervals that cover."""
+    rng, false, covered = np.random.default_rng([11, positives]), [], []
+    for _ in range(runs):
+        run = _schools(rng, positives, [0.2] * schools, [], privacy={"epsilon": 3.2})
+        rows = make_release(run, []).derive(TABLES["shareable_metrics"]).compact[0][1:]
+        verdicts = (rows[f"{metric}_verdict"].to_pylist() for metric in run.compared("m"))
+        false.append(any(set(own) & set(FINDINGS) for own in verdicts))
+        low, high = (rows[f"recall_{end}"].to_numpy() for end in ("lo", "hi"))
+        covered += list(((low <= 0.8) & (high >= 0.8))[~np.isnan(low)])
+    return float(np.mean(false)), float(np.mean(covered))
 
 
 def wide_table(rng, rows: int, prevalence: float, planted: bool = True) -> pa.Table:
@@ -166,6 +187,9 @@ def main() -> None:
     for weighted in (False, True):
         false = np.mean([bool(found) for found in named_slices(False, 200, weighted)])
         print(f"A weak spot where there is none, weights {weighted}: {false:.1%} of runs")
+    for schools, positives in [(2, 25), (20, 25), (600, 8), (600, 25), (600, 200)]:
+        false, covered = quiet_releases(schools, positives, 500)
+        print(f"Releases of {schools} x {positives}: {false:.1%} false, {covered:.1%} covered")
     for limit in (0.75, 0.8):
         shares = [failed_gates({"metric": "recall", "min": limit}, x, 200) for x in (12, 50)]
         print(f"Runs that fail min: {limit} at a true 80%, 12 and 50 positives:", shares)

@@ -42,6 +42,8 @@ compare:
 gates:
   - {model: v2, metric: recall, level: overall, min: 0.75}
 
+privacy: {release: false}           # true adds a noisy report that anyone may see
+
 report: {positive: diabetic, negative: healthy, unit: pupils}
 
 output: {path: lake/evaluation}

@@ -14,7 +14,9 @@ from evallib.config import Config, Input, Model
 from evallib.config.load import check_config
 from evallib.config.window import today
 from evallib.engine.session import DataFrame
+from evallib.engine.spark_sql import to_spark
 from evallib.errors import ConfigError, suggest
+from evallib.lake.base import Lake
 from evallib.lake.output import open_output
 from evallib.tables import TABLES
 from evallib.tables.gates import GateResult, check_gates, table_of
@@ -56,7 +58,9 @@ class Result:
     def __getattr__(self, name: str) -> DataFrame:
         if name not in TABLES:
             raise AttributeError(f"A result has no {name!r}. Its tables are {', '.join(TABLES)}.")
-        setattr(self, name, frame := self._rows(name).frame(self._run.scanner.spark))
+        spark, lasting = self._run.scanner.spark, TABLES[name].lasting
+        frame = to_spark(spark, self.arrow(name)) if lasting else self._rows(name).frame(spark)
+        setattr(self, name, frame)
         return frame
 
     def __dir__(self) -> list[str]:
@@ -69,31 +73,39 @@ class Result:
     def _repr_html_(self) -> str:
         from evallib.report.page import framed
 
-        return framed(self.report())
+        return framed(self.report(internal=True))
 
     def arrow(self, table: str) -> pa.Table:
         """A table on the driver, without a trip through Spark. `.to_pandas()` works on it."""
+        if table in TABLES and TABLES[table].lasting:
+            lake, rows = self._release()
+            return rows if table == "shareable_metrics" else lake.whole(table)
         return self._rows(table).arrow()
 
-    def report(self, owner: Mapping[str, object] | None = None) -> str:
-        """The HTML report, for everyone or for an owner such as `{"school": "North"}`."""
+    def report(self, owner: Mapping[str, object] | None = None, *, internal: bool = False) -> str:
+        """The released or the exact report, for all or for an owner like `{"school": "North"}`."""
         from evallib.report.page import render
-        from evallib.report.past import Past
-        from evallib.report.results import Results
+        from evallib.report.results import ReleasedResults, RunResults
 
+        whose = {name: str(value) for name, value in (owner or {}).items()}
+        if not internal:
+            return render(ReleasedResults(*self._release()), whose)
         pipeline.build(self._run, TABLES.values())
         config = self._evidence.config
         lake = pipeline.open_output(config) if config.output else None
-        past = Past(Results.in_memory(self._evidence.tables, lake))
-        return render(past, {name: str(value) for name, value in (owner or {}).items()})
+        return render(RunResults.in_memory(self._evidence.tables, lake), whose)
 
     def save_report(
-        self, path: str | os.PathLike[str], owner: Mapping[str, object] | None = None
+        self,
+        path: str | os.PathLike[str],
+        owner: Mapping[str, object] | None = None,
+        *,
+        internal: bool = False,
     ) -> str:
-        """Write `report(owner)` to a local file, and return its path."""
+        """Write that report to a local file, and return its path."""
         from evallib.report.publish import save
 
-        return save(self.report(owner), Path(path))
+        return save(self.report(owner, internal=internal), Path(path))
 
     @property
     def thresholds(self) -> dict[str, float | None]:
@@ -124,6 +136,18 @@ class Result:
     def close(self) -> None:
         """Free what the executors hold for the tables with many rows per cohort."""
         self._run.close()
+
+    def _release(self) -> tuple[Lake, pa.Table]:
+        """A release is logged, and outlasts reruns, so it is only ever read from the output."""
+        config = self._evidence.config
+        lake = pipeline.open_output(config) if config.output else None
+        if lake and (rows := lake.release(self._evidence.layout.as_of_date)):
+            return lake, rows
+        raise ConfigError(
+            f"{self._run.release or 'This date has no release.'} For exact figures, which only "
+            "those who may read the input should see, use cohort_metrics or a report with "
+            'internal=True. For anyone, evaluate with an output and privacy={"release": True}.'
+        )
 
     def _rows(self, name: str) -> TableRows:
         if name not in TABLES:

@@ -2,9 +2,8 @@
 
 import uuid
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime, timezone
-from functools import partial
 from typing import Any
 
 from evallib.config import Config
@@ -23,14 +22,14 @@ from evallib.inputs.opening import check_input, open_input
 from evallib.inputs.searching import settle_search, values_in_sql
 from evallib.lake import output
 from evallib.lake.base import WritableLake
-from evallib.privacy.masking import mask_of
+from evallib.privacy.release import make_release, why_not
 from evallib.stats.counted import Counted, Thresholds
 from evallib.tables import TABLES, dimension_columns
 from evallib.tables.budget import search_shares
 from evallib.tables.changes import recall_the_past
 from evallib.tables.declaration import Need, Table
 from evallib.tables.evidence import Evidence
-from evallib.tables.layout import Layout
+from evallib.tables.layout import Layout, TableRows
 from evallib.tables.references import check_references, levels_ranked_in_parents
 
 
@@ -41,8 +40,10 @@ class Run:
     scanner: Scanner
     evidence: Evidence
     outputs: count.MainOutputs
-    report: str | None = None
-    """Where its report was published."""
+    release: str | None = None
+    """With `privacy.release`, what became of the release, in a sentence."""
+    reports: dict[str, str] = field(default_factory=dict)
+    """Where each kind of report was published."""
 
     def close(self) -> None:
         """Free what the executors hold."""
@@ -50,15 +51,20 @@ class Run:
 
 
 def run_job(
-    spark: SparkSession, config: Config, lake: WritableLake, as_of: date, data: Any = None
+    spark: SparkSession,
+    config: Config,
+    lake: WritableLake,
+    as_of: date,
+    data: Any = None,
+    release_again: bool = False,
 ) -> Run:
-    """Evaluate one date, and publish every table and the report."""
+    """Evaluate one date, and publish every table and the reports."""
     steps = plan(TABLES.values())
     run = start(spark, config, as_of, data, steps, lake)
     try:
         count_further(run, steps)
         derive(run, steps)
-        publish(run, lake)
+        publish(run, lake, release_again)
     except BaseException:
         run.close()
         raise
@@ -128,9 +134,6 @@ def count_further(run: Run, steps: set[Need | Table]) -> None:
         known.pairs = count_pairs(scanner, known.counted, run.outputs)
     if Need.SPOTS in steps and known.spots is None:
         known.spots = find_weak_spots(scanner, known.counted, search_shares(known))
-    if Need.MASK in steps and known.mask is None and (sample := scanner.sample[0]) is not None:
-        further = None if scanner.source.complete else partial(count.find_cohorts, scanner)
-        known.mask = mask_of(config, known.counted, sample.keys, further)
 
 
 def derive(run: Run, steps: set[Need | Table]) -> None:
@@ -143,16 +146,37 @@ def derive(run: Run, steps: set[Need | Table]) -> None:
             known.tables[name] = known.tables.pop(name) if derived else known.derive(table)
 
 
-def publish(run: Run, lake: WritableLake) -> None:
+def publish(run: Run, lake: WritableLake, release_again: bool) -> None:
     """Replace the run's date in the output. Other runs wait for the lock, so no pass is left."""
-    from evallib.report.publish import write_run_report
+    from evallib.report.publish import write_run_reports
 
     known, day = run.evidence, run.evidence.layout.as_of_date
     log.info("Writing the tables")
     with lake.write_lock():
         output.require_own(lake, known.config, day)
-        lake.publish(day, known.tables)
-        run.report = write_run_report(lake, day)
+        released = _release(run, lake, release_again) if known.config.privacy.release else {}
+        lake.publish(day, known.tables | released)
+        run.reports = write_run_reports(lake, day, known.config.privacy.release)
+
+
+def _release(run: Run, lake: WritableLake, again: bool) -> dict[str, TableRows]:
+    """The tables of a new release, if one is due. The lock keeps two runs from both making one."""
+    known, earlier = run.evidence, lake.release_log()
+    if not again and lake.release(known.layout.as_of_date):
+        run.release = "This date has been released already, and that release stands."
+    elif not again and (reason := why_not(known, earlier)):
+        run.release = f"Not released: {reason}. To release it even so, add --release-again."
+    else:
+        noisy = make_release(known, earlier)
+        tables = {name: noisy.derive(table) for name, table in TABLES.items() if table.lasting}
+        [*_, entry] = tables["releases"].arrow().to_pylist()
+        run.release = (
+            f"Released {len(noisy.counted.cohorts):,} cohorts, with noise of sd "
+            f"{entry['noise_sd']:.2g} in each count. Epsilon spent on these rows: "
+            f"{entry['epsilon_spent']:.3g}."
+        )
+        return tables
+    return {}
 
 
 def check(config: Config) -> None:

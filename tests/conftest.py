@@ -1,6 +1,7 @@
 import os
 import pickle
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,7 @@ from evallib.counting.scanner import Scanner, map_blocks, reduce_blocks
 from evallib.engine.session import get_session
 from evallib.engine.shuffle import Outputs
 from evallib.inputs.rows import Decoder
+from evallib.privacy import noise
 from tests.support import write_parquet
 
 
@@ -83,3 +85,11 @@ def scatter(monkeypatch):
         monkeypatch.setattr(Scanner, "_on_driver", run)
 
     return deal
+
+
+@pytest.fixture
+def seeded_noise(monkeypatch):
+    """A release's own sampler, on bytes that repeat."""
+    monkeypatch.setattr(
+        noise, "secrets", SimpleNamespace(token_bytes=np.random.default_rng(0).bytes)
+    )

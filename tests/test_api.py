@@ -19,6 +19,7 @@ def test_a_dataframe_and_a_path_give_the_same_spark_tables(spark, tmp_path, eith
         assert_df_equality(*frames, ignore_row_order=True)
 
 
+LASTING = ("releases", "shareable_metrics")
 MODEL = {"score": "s", "threshold": 0.4, "thresholds": [0.2], "probability": True}
 EVERYTHING = {
     "models": {"a": MODEL, "b": MODEL},
@@ -28,8 +29,14 @@ EVERYTHING = {
 
 
 def test_every_table_is_a_dataframe_with_its_declared_columns(evaluate, tmp_path):
-    for day in ("2026-03-01", "2026-03-02"):
-        result = evaluate(predictions(), **EVERYTHING, output=tmp_path / "out", date=day)
+    for day, release in [("2026-03-01", False), ("2026-03-02", True)]:
+        result = evaluate(
+            predictions(),
+            **EVERYTHING,
+            output=tmp_path / "out",
+            privacy={"release": release},
+            date=day,
+        )
     for name, table in TABLES.items():
         frame = getattr(result, name)
         assert frame.columns == table.schema({"school": "school"}).names
@@ -52,7 +59,7 @@ def test_the_record_of_a_run_does_not_depend_on_what_was_asked_first(evaluate, f
     result = evaluate(predictions(), **EVERYTHING)
     result.arrow(first)
     rows = json.loads(result.arrow("runs")["table_rows"][0].as_py())
-    assert list(rows) == [name for name in TABLES if name not in ("cohort_changes", "runs")]
+    assert list(rows) == [x for x in TABLES if x not in ("cohort_changes", "runs", *LASTING)]
     assert rows == {name: len(result.arrow(name)) for name in rows}
 
 

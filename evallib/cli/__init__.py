@@ -52,24 +52,31 @@ def _parser() -> argparse.ArgumentParser:
     init("--set", **several, metavar="input.KEY=VALUE", help="say how to read the input")
 
     check = command("check", "job", "Check a config against its input, without a scan.")
-    run = command("run", "job", "Evaluate, and write the tables and the report.")
+    run = command("run", "job", "Evaluate, and write the tables and the reports.")
     for argument in (check, run):
         argument("config", metavar="CONFIG", help="a YAML file")
         argument("--set", **several, metavar="KEY=VALUE", help="override one setting")
     about = "a date, or a first and a last to backfill; default: today, in UTC"
     run("--date", type=_span, metavar="YYYY-MM-DD[..YYYY-MM-DD]", help=about)
     run("--every", type=_days, default=1, metavar="N", help="days between the dates of a backfill")
+    about = (
+        "release even if the period has been released or is provisional; this spends more epsilon"
+    )
+    run("--release-again", action="store_true", help=about)
 
-    report = command("report", "results", "Render the HTML report, for everyone or for one owner.")
+    report = command("report", "results", "Render a released or an internal report.")
     sql = command("sql", "results", "Query the result tables and views by name, without Spark.")
     views = command("views", "results", "Print the SQL that creates the views in DuckDB or Spark.")
     for argument in (report, sql, views):
         argument("output", metavar="OUTPUT", help="the output.path of a run")
+    report(
+        "--internal", action="store_true", help="exact figures, for those who may read the input"
+    )
     report("--date", type=_day, metavar="YYYY-MM-DD", help="default: the latest")
     about = "only this owner's cohorts, beside the overall figures"
     report("--for", dest="owner", type=_cohort, **several, metavar="DIMENSION=VALUE", help=about)
     report("--each", metavar="DIMENSION", help="a report for each owner")
-    report("--to", metavar="FILE", help="a folder, with --each; default: under OUTPUT/reports")
+    report("--to", metavar="FILE", help="a folder, with --each; default: under OUTPUT")
     sql("query", metavar="QUERY", help="DuckDB SQL; SHOW TABLES lists the names")
     sql("--format", choices=["table", "csv", "json"], default="table")
     views("--dialect", choices=["duckdb", "spark"], default="duckdb")

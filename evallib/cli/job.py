@@ -12,6 +12,7 @@ from evallib.cli.summary import summary
 from evallib.config.window import today
 from evallib.errors import ConfigError, InputError
 from evallib.inputs.config_file import load_config
+from evallib.lake.base import INTERNAL, RELEASED
 from evallib.stats.keys import level_name
 from evallib.tables.gates import check_gates
 
@@ -36,8 +37,16 @@ def run(arguments: Namespace) -> int:
             "--date: without input.date_column, every date of a backfill would evaluate the same "
             "rows. Set it, or give one date."
         )
+    if arguments.release_again and not config.privacy.release:
+        raise ConfigError("--release-again: this config makes no release. Set privacy.release.")
     lake = pipeline.open_output(config, writing=True)
-    run_job = partial(pipeline.run_job, pipeline.session(config, writing=True), config, lake)
+    run_job = partial(
+        pipeline.run_job,
+        pipeline.session(config, writing=True),
+        config,
+        lake,
+        release_again=arguments.release_again,
+    )
     if len(dates) > 1:
         return _backfill(dates, lake.location, run_job)
     done = run_job(first)
@@ -62,7 +71,7 @@ def _backfill(dates: list[date], location: str, run_job: Callable[[date], pipeli
         counted, fails = done.evidence.counted, [x.fails_run for x in check_gates(done.evidence)]
         line = f"{as_of}  {done.evidence.audit.evaluated:,} rows, {len(counted.cohorts):,} cohorts"
         line += f", {sum(fails)} of {len(fails)} gates failed" if any(fails) else ""
-        print(line, flush=True)
+        print(f"{line}. {done.release}" if done.release else line, flush=True)
         gated += [as_of] if any(fails) else []
         last_summary, last_reason = _summary(done, location), None
         done.close()
@@ -77,7 +86,12 @@ def _backfill(dates: list[date], location: str, run_job: Callable[[date], pipeli
 
 def _summary(done: pipeline.Run, location: str) -> str:
     lines = [summary(done), "", f"Tables in {location}: {', '.join(done.evidence.tables)}"]
-    return "\n".join(lines + ([f"Report: {done.report}"] if done.report else []))
+    titles = {
+        INTERNAL: "Internal report, which is exact and confidential",
+        RELEASED: "Released report",
+    }
+    lines += [done.release] if done.release else []
+    return "\n".join(lines + [f"{titles[kind]}: {path}" for kind, path in done.reports.items()])
 
 
 def _few(dates: list[date]) -> str:

@@ -14,12 +14,13 @@ from evallib.lake.views import script
 
 
 def report(arguments: Namespace) -> int:
-    from evallib.report.publish import write_reports
+    from evallib.report.publish import of_release, of_run, write_reports
 
     if len(owner := dict(arguments.owner)) < len(arguments.owner):
         raise ConfigError("--for: give each dimension once. For several owners, use --each.")
-    lake = open_lake(arguments.output)
-    for path in write_reports(lake, arguments.date, owner, arguments.each, arguments.to):
+    lake = open_lake(arguments.output, needs_runs=arguments.internal)
+    results = (of_run if arguments.internal else of_release)(lake, arguments.date)
+    for path in write_reports(results, owner, arguments.each, arguments.to):
         print(path)
     return 0
 

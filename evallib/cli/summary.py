@@ -12,7 +12,7 @@ from evallib.stats.catalogue import CATALOGUE
 from evallib.stats.verdicts import VERDICTS
 from evallib.tables import TABLES
 from evallib.tables.evidence import Evidence
-from evallib.tables.formats import people, rate
+from evallib.tables.formats import exact, people, rate
 from evallib.tables.gates import check_gates
 from evallib.tables.layout import TableRows
 from evallib.tables.verdicts import FINDINGS, gravest_first
@@ -90,7 +90,8 @@ def _model(run: Evidence, row: Row) -> Iterator[str]:
     model = run.config.models[row["model"]]
     if row["threshold"] is not None:
         chosen = f", chosen on these rows for {{{model.rule}}}" if model.rule else ""
-        yield f"Model {row['model']}: flagged when {model.score} >= {row['threshold']:.6g}{chosen}"
+        cut = f"{model.score} >= {exact(row['threshold'])}"
+        yield f"Model {row['model']}: flagged when {cut}{chosen}"
     else:
         yield f"Model {row['model']}: " + ("a hard prediction" if model.flags else "no threshold")
     if not run.labelled:

@@ -21,6 +21,8 @@ Text = Annotated[str, BeforeValidator(_as_text)]
 Name = Annotated[Text, Field(min_length=1)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(as_list)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(as_list)]
+LevelName = Annotated[Name, BeforeValidator(lambda level: "/".join(map(str, as_list(level))))]
+"""`school/class`, which may also be written as a list."""
 Number = Annotated[float, Field(allow_inf_nan=False)]
 Share = Annotated[float, Field(ge=0, le=1)]
 

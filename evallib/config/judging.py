@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from evallib.config.base import Name, Names, Number, Section, Share, Text, as_list
+from evallib.config.base import LevelName, Name, Names, Number, Section, Share, Text, as_list
 from evallib.errors import suggest
 from evallib.stats.catalogue import COMPARABLE
 from evallib.stats.figures import CRITERIA, FIGURES
@@ -51,9 +51,7 @@ class Fairness(Section):
 
 class Gate(Section):
     metric: Annotated[str, _among(FIGURES)]
-    level: Annotated[Name, BeforeValidator(lambda level: "/".join(map(str, as_list(level))))] = (
-        "overall"
-    )
+    level: LevelName = "overall"
     model: Name | None = None
     min: Number | None = None
     max: Number | None = None
@@ -84,8 +82,8 @@ class Gate(Section):
         return self
 
     def __str__(self) -> str:
-        demands = [f"at least {self.min:g}"] if self.min is not None else []
-        demands += [f"at most {self.max:g}"] if self.max is not None else []
+        demands = [f"at least {self.min:.15g}"] if self.min is not None else []
+        demands += [f"at most {self.max:.15g}"] if self.max is not None else []
         if self.verdict:
             demands = [f"never {' or '.join(self.verdict)} against the {self.against}"]
         bare = ", by the bare value" if self.bare else ""

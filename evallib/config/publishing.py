@@ -4,9 +4,9 @@ import os
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from evallib.config.base import Name, Section
+from evallib.config.base import LevelName, Name, Names, Section, as_list
 
 _PART = r"(\w+|`([^`]|``)+`)"
 
@@ -16,6 +16,7 @@ class Output(Section):
     database: Name | None = None
     format: Literal["parquet", "delta", "iceberg"] | None = None
     reports: Name | None = None
+    internal: Name | None = None
 
     @classmethod
     def from_shorthand(cls, given: Any) -> Any:
@@ -38,6 +39,10 @@ class Output(Section):
 
 
 class Privacy(Section):
+    release: bool = False
+    epsilon: Annotated[float, Field(ge=0.01, le=20)] = 6.6
+    models: Names = ()
+    levels: Annotated[tuple[LevelName, ...], BeforeValidator(as_list)] = ()
     min_cohort: Annotated[int, Field(ge=1)] = 10
     min_cell: Annotated[int, Field(ge=1)] | None = None
 

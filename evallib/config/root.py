@@ -92,6 +92,12 @@ class Config(Section):
         models = self.models[baseline], self.models[candidate]
         return [metric for metric in PAIRED if all(model.can_have(metric) for model in models)]
 
+    @property
+    def released_models(self) -> list[str]:
+        """By default the first that flags rows, since each further one adds noise to them all."""
+        flagging = [name for name, model in self.models.items() if model.flags]
+        return list(dict.fromkeys(self.privacy.models)) or flagging[:1]
+
     def gated_models(self, gate: Gate) -> list[str]:
         """The model that a gate names, or else every model that can have its metric."""
         candidates = {candidate for _, candidate in self.compare}
@@ -137,6 +143,38 @@ class Config(Section):
                 )
         for index, gate in enumerate(self.gates):
             self._check_gate(f"gates.{index}", gate)
+        return self
+
+    @model_validator(mode="after")
+    def _a_release_is_covered(self) -> "Config":
+        """One person's label must move no more than one count in each level, and by one."""
+        for level in self.privacy.levels:
+            _require("privacy.levels", level, "a level", [level_name(x) for x in self.levels])
+        for name in self.privacy.models:
+            _require("privacy.models", name, "a model", list(self.models))
+        if not self.privacy.release:
+            return self
+        models = {name: self.models[name] for name in self.released_models}
+        if not models or not all(model.flags for model in models.values()):
+            raise ValueError(
+                "privacy.release: a release counts flags. Give each of its models a threshold."
+            )
+        for name in (name for name, x in models.items() if x.rule and not x.rule.top):
+            raise ValueError(
+                f"privacy.release: the threshold of {name} is chosen by the labels, so one "
+                "label can move many counts, and the noise would not cover it. Give the threshold "
+                "as a number, or name another model in privacy.models."
+            )
+        if self.sampling:
+            raise ValueError(
+                "privacy.release: with sampling weights one person can move a count by any amount, "
+                "and the noise would not cover it. Release from a run without them."
+            )
+        if self.input.repeats == "keep":
+            raise ValueError(
+                "privacy.release: with `repeats: keep` one person has several rows, and the noise "
+                "would not cover them. Use `repeats: latest` or `first`."
+            )
         return self
 
     def _check_gate(self, where: str, gate: Gate) -> None:

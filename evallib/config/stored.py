@@ -7,23 +7,22 @@ renaming a setting or tightening a check cannot make an old output unreadable.
 import json
 from typing import Any
 
-from evallib.config.data import Input, Weight
+from evallib.config.data import Dimension, Weight
 from evallib.config.judging import Fairness, Gate
 from evallib.config.models import Cost, Model, ThresholdRule
-from evallib.config.publishing import Privacy, Report
+from evallib.config.publishing import Report
 from evallib.config.root import Config
 
 # For each section, the stored keys that are read. A renamed setting is listed as `stored:field`.
 _KEYS = {
     Config: "name compare",
-    Input: "lag_days",
+    Dimension: "bins",
     Weight: "kind",
     Model: "score prediction thresholds probability",
     ThresholdRule: "recall precision fpr top maximize",
     Cost: "fn fp",
     Fairness: "metrics reference margin alpha flag_is adjust_for",
-    Gate: "metric level model min max verdict against",
-    Privacy: "min_cohort min_cell",
+    Gate: "metric level model min max verdict against bare",
     Report: "language positive negative unit",
 }
 
@@ -33,14 +32,25 @@ def stored_config(text: str) -> Config:
     return _section(
         Config,
         stored,
-        input=_section(Input, stored["input"]),
+        dimensions={name: _section(Dimension, x) for name, x in stored["dimensions"].items()},
         models={name: _model(model) for name, model in stored["models"].items()},
         weight=_section(Weight, stored["weight"]),
         cohorts=tuple(map(tuple, stored["cohorts"])),
         fairness=_section(Fairness, stored["fairness"]),
         gates=[_section(Gate, gate) for gate in stored["gates"]],
-        privacy=_section(Privacy, stored["privacy"]),
         report=_section(Report, stored["report"]),
+    )
+
+
+def released_config(name: str, settings: dict[str, Any]) -> Config:
+    """The same from `shareable_metrics.settings`. To its reader, each model is only its flags."""
+    return Config.model_construct(
+        name=name,
+        models={model: Model.model_construct(prediction=model) for model in settings["models"]},
+        dimensions={x: _section(Dimension, {"bins": y}) for x, y in settings["bins"].items()},
+        cohorts=tuple(map(tuple, settings["cohorts"])),
+        fairness=_section(Fairness, settings),
+        report=_section(Report, settings["report"]),
     )
 
 
@@ -53,4 +63,6 @@ def _model(stored: dict[str, Any]) -> Model:
 
 def _section(kind: Any, stored: dict[str, Any] | None, **nested: Any) -> Any:
     names = (key.split(":") for key in _KEYS[kind].split())
-    return stored and kind.model_construct(**{x[-1]: stored[x[0]] for x in names}, **nested)
+    return stored and kind.model_construct(
+        **{x[-1]: stored[x[0]] for x in names if x[0] in stored}, **nested
+    )

@@ -21,7 +21,7 @@ from evallib.stats.audit import RowAudit
 from evallib.stats.cohorts import Cohorts, listing_order
 from evallib.stats.counted import CohortCounts, Counted, Thresholds
 from evallib.stats.counts import CELLS, Counts
-from evallib.stats.keys import Keys, Level
+from evallib.stats.keys import Level
 from evallib.stats.thresholds import Candidates
 
 
@@ -93,15 +93,6 @@ def count_cohorts(
             )
         counts[model] = replace(ordered, ranking=rankings.get(model))
     return Counted(scanner.audit, thresholds, cohorts, counts, levels, *combined), found
-
-
-def find_cohorts(scanner: Scanner, levels: Sequence[Level]) -> list[Keys]:
-    """Which cohorts some further levels have."""
-    summariser = Summariser(scanner.config, next(iter(scanner.config.models)), None, 1)
-    outputs = _main(scanner, "Checking which dimensions nest", [summariser], [], levels)
-    found = [counts.keys for counts in outputs.gather(CohortCounts).values()]
-    outputs.release()
-    return found
 
 
 def require_same_counts(one: Counted, other: Counted) -> None:

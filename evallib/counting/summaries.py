@@ -20,6 +20,8 @@ from evallib.stats.records import Records
 from evallib.stats.thresholds import Goal, candidates_in, cells_at
 
 CURVE_STEPS, OVERALL_CURVE_STEPS, PAIRING_STEPS = 50, 200, 512
+CURVE_SPACING = 10
+"""The fewest rows between two points, which keeps the curves of many small cohorts small."""
 
 
 @dataclass(frozen=True)
@@ -137,7 +139,7 @@ class Summariser:
     def _curves(self, bins: Histograms, ranges: ScoreRanges) -> CurvePoints:
         steps, totals = CURVE_STEPS if ranges.keys.level else OVERALL_CURVE_STEPS, ranges.totals
         tp, fp = ranking.flagged_at_each_bin(bins, totals)
-        points = ranking.curve_bins(bins, totals, tp, fp, steps, self.config.privacy.min_cohort)
+        points = ranking.curve_bins(bins, totals, tp, fp, steps, CURVE_SPACING)
         cohort, tp, fp = bins.cohort_of(points), tp[points], fp[points]
         fn, tn = (totals.positives[cohort] - tp).clip(0), (totals.negatives[cohort] - fp).clip(0)
         return CurvePoints(ranges.keys.take(cohort), bins.low[points], tp * 1.0, fp * 1.0, fn, tn)

@@ -20,6 +20,8 @@ from evallib.tables.layout import TableRows
 from evallib.tables.runs import FORMAT_VERSION
 
 Names = Sequence[str] | None
+RELEASED, INTERNAL = "reports", "internal"
+"""The folders, beside the tables, of the two kinds of report."""
 _RUNS_LOOKED_BACK = 7
 """How many earlier runs are searched for a cohort that the last one lacks."""
 
@@ -35,8 +37,8 @@ class Lake(ABC):
     """The result tables of one evaluation."""
 
     format: str
-    reports: Folder | None = None
-    """Where the reports go, if not beside the tables."""
+    elsewhere: Mapping[str, Folder] = {}
+    """The folders that take the place of RELEASED or INTERNAL."""
 
     def __init__(self, folder: Folder) -> None:
         self.folder, self.location = folder, folder.location
@@ -58,6 +60,24 @@ class Lake(ABC):
     @abstractmethod
     def dates(self, table: str = "runs") -> list[date]:
         """The dates that have been published, oldest first."""
+
+    def columns(self, table: str, day: date) -> list[str]:
+        """The columns that `read` can give for a date. An older evallib wrote fewer."""
+        return list(self.schema(table).names)
+
+    def whole(self, table: str) -> pa.Table:
+        """Every date of a small table."""
+        return pa.table(self.scan(table))
+
+    def release_log(self) -> list[dict[str, Any]]:
+        rows = self.whole("releases").to_pylist() if "releases" in self.tables() else []
+        return sorted(rows, key=lambda row: row["released_at"])
+
+    def release(self, day: date) -> pa.Table | None:
+        """A date's `shareable_metrics`. Rows without noise, from an older evallib, are none."""
+        held = "shareable_metrics" in self.tables() and self.read("shareable_metrics", day)
+        noisy = held and "noise_sd" in held.column_names and not held["noise_sd"].null_count
+        return held if noisy else None
 
     def scan(self, table: str) -> Any:
         """Every date of a table, as an Arrow object that DuckDB can read more than once."""
@@ -120,15 +140,16 @@ class Lake(ABC):
 
     def write_file(self, relative_path: str, data: bytes) -> str:
         """Put a file, such as a report, in place in one step, and return its full path."""
-        if self.reports:
-            return self.reports.write_file(relative_path.removeprefix("reports/"), data)
+        kind, _, within = relative_path.partition("/")
+        if kind in self.elsewhere:
+            return self.elsewhere[kind].write_file(within, data)
         return self.folder.write_file(relative_path, data)
 
     def _hold(self, tables: list[str], day: date, run_id: str) -> bool:
         return all(run_id in self.distinct(table, day, "run_id") for table in tables)
 
     def _of_every_run(self, column: str) -> list[Any]:
-        return pa.table(self.scan("runs"))[column].to_pylist()
+        return self.whole("runs")[column].to_pylist()
 
 
 class WritableLake(Lake):
@@ -136,10 +157,12 @@ class WritableLake(Lake):
         """Keep other runs from writing meanwhile."""
         return self.folder.write_lock()
 
-    @property
-    def takes_files(self) -> bool:
-        return bool(self.reports) or self.folder.reachable
+    def takes_files(self, kind: str) -> bool:
+        return kind in self.elsewhere or self.folder.reachable
 
     @abstractmethod
     def publish(self, day: date, tables: Mapping[str, TableRows]) -> None:
-        """Under the write lock, replace a date in every table, in the order of TABLES."""
+        """Under the write lock, replace a date in every table, in the order of TABLES.
+
+        A table that is not given loses the date's rows, unless they are `lasting`.
+        """

@@ -9,13 +9,17 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from evallib.tables import TABLES
+
 FIRST_WRITTEN = "cohort_metrics"
 
 
 def tables_to_check(run: dict[str, Any], read: Iterable[str]) -> list[str]:
     """The tables that must hold this row of `runs`' `run_id`, for a reader of some tables."""
     rows = json.loads(run["table_rows"])
-    return [table for table in dict.fromkeys([FIRST_WRITTEN, *read]) if rows.get(table)]
+    return [
+        x for x in dict.fromkeys([FIRST_WRITTEN, *read]) if rows.get(x) and not TABLES[x].lasting
+    ]
 
 
 def holds_run_in_sql(table: str, source: str, rows: str) -> str:

@@ -8,7 +8,7 @@ from evallib.lake.parquet import ParquetLake
 from evallib.tables import TABLES
 
 
-def open_lake(output: str) -> Lake:
+def open_lake(output: str, needs_runs: bool = True) -> Lake:
     """Open an output by its path for reading, without Spark."""
     folder = Folder(output)
     found = held_format(folder)
@@ -19,9 +19,10 @@ def open_lake(output: str) -> Lake:
         )
     lake = _reader(found, folder)
     dates = lake.dates() if "runs" in lake.tables() else []
-    if not dates:
+    if dates:
+        lake.require_known(dates[-1])
+    elif needs_runs:
         raise ConfigError(f"{output} holds no finished run: one was cut short. Run it again.")
-    lake.require_known(dates[-1])
     return lake
 
 

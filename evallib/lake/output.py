@@ -10,7 +10,7 @@ from evallib.config.publishing import Output
 from evallib.engine.session import SparkSession
 from evallib.engine.storage import absolute, scheme_of
 from evallib.errors import ConfigError
-from evallib.lake.base import WritableLake
+from evallib.lake.base import INTERNAL, RELEASED, WritableLake
 from evallib.lake.completeness import FIRST_WRITTEN
 from evallib.lake.folder import Folder
 from evallib.lake.opening import held_format
@@ -26,6 +26,7 @@ def open_output(config: Config, session: Callable[[], SparkSession]) -> Writable
     if not output:
         raise ConfigError("output: say where the tables go, with output.path.")
     _require_apart(config, output)
+    _require_internal_apart(output)
     lake: WritableLake
     if output.database:
         spark = session()
@@ -35,9 +36,10 @@ def open_output(config: Config, session: Callable[[], SparkSession]) -> Writable
     else:
         assert output.path
         lake = _at_path(config, Folder(output.path, config.tuning), output.format, session)
-    lake.reports = Folder(output.reports, config.tuning) if output.reports else None
-    if lake.reports:
-        _require_folder(lake.reports, "output.reports")
+    given = {RELEASED: output.reports, INTERNAL: output.internal}
+    lake.elsewhere = {kind: Folder(path, config.tuning) for kind, path in given.items() if path}
+    for kind, folder in lake.elsewhere.items():
+        _require_folder(folder, f"output.{kind}")
     require_own(lake, config)
     return lake
 
@@ -130,9 +132,9 @@ def require_own(lake: WritableLake, config: Config, as_of: date | None = None) -
 
 def _require_apart(config: Config, output: Output) -> None:
     """Refuse results among the predictions, where the next run would read them as such."""
-    written = [(output.reports, ["2000-01-01.html"])]
+    written = [(x, ["2000-01-01.html"]) for x in (output.reports, output.internal)]
     written += [(output.path, [table, "as_of_date=2000-01-01", "data.parquet"]) for table in TABLES]
-    written += [(output.path, ["reports", "2000-01-01.html"])]
+    written += [(output.path, [kind, "2000-01-01.html"]) for kind in (RELEASED, INTERNAL)]
     sources = {"input.path": config.input.path, "label.path": config.label and config.label.path}
     for setting, source in sources.items():
         for root, within in written:
@@ -141,6 +143,19 @@ def _require_apart(config: Config, output: Output) -> None:
                     f"output: the results in {root} would be mixed with {setting}, {source}. "
                     "Give the output a folder outside the input."
                 )
+
+
+def _require_internal_apart(output: Output) -> None:
+    shared = output.reports or (output.path and f"{output.path}/{RELEASED}")
+    if (
+        shared
+        and output.internal
+        and _parts(output.internal)[: len(_parts(shared))] == _parts(shared)
+    ):
+        raise ConfigError(
+            f"output.internal: exact reports would be among the released ones in {shared}. "
+            "Give them a folder of their own."
+        )
 
 
 def _overlap(source: list[str], root: list[str], within: list[str]) -> bool:

@@ -40,6 +40,10 @@ class ParquetLake(WritableLake):
     def schema(self, table: str) -> pa.Schema:
         return _dated(pa.unify_schemas(self._schemas(table)))
 
+    def columns(self, table: str, day: date) -> list[str]:
+        with self._open(_file(table, day)) as file:
+            return list(_dated(pq.ParquetFile(file).schema_arrow).names)
+
     def stamp(self, table: str) -> object:
         return [(day, info.size, info.mtime_ns) for day, info in self.files(table).items()]
 
@@ -75,12 +79,18 @@ class ParquetLake(WritableLake):
         folder = self.folder
         return ds.dataset(paths, schema, "parquet", folder.filesystem, by_date, folder.path(table))
 
+    def whole(self, table: str) -> pa.Table:
+        return self.scan(table).to_table()
+
     def publish(self, day: date, tables: Mapping[str, TableRows]) -> None:
         """Stage every table, then move them into place with `runs` last."""
         held, moves = self.tables(), {}
         for table in TABLES:
             before = self._schemas(table) if table in held else []
-            if not (table in tables or (before and day in self.files(table))):
+            if not (
+                table in tables
+                or (before and not TABLES[table].lasting and day in self.files(table))
+            ):
                 continue
             # The folder's name gives the date, and pandas refuses a file that holds it too.
             own = [tables[table].schema.remove(1)] if table in tables else []

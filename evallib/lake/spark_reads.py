@@ -11,6 +11,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import to_arrow_schema
 
 from evallib.lake.base import plain
+from evallib.tables import TABLES
 
 
 class Reads:
@@ -35,7 +36,8 @@ class Reads:
     def read(
         self, table: str, day: date, columns: Sequence[str] | None, keep: pc.Expression | None
     ) -> pa.Table:
-        sizes = {} if table == "runs" or (table, day) in self._kept else self._sizes(table)
+        listed = table != "runs" and not TABLES[table].lasting  # in `runs.table_rows`
+        sizes = self._sizes(table) if listed and (table, day) not in self._kept else {}
         if (table, day) in self._kept:
             rows = self._kept[table, day]
         elif table == "runs" or (day in sizes and sum(sizes.values()) <= self._most_rows):

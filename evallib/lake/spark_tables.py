@@ -73,6 +73,9 @@ class SparkLake(WritableLake):
             return None
         return self._reads.read(table, day, columns, where)
 
+    def whole(self, table: str) -> pa.Table:
+        return self._reads.whole(table)
+
     def distinct(self, table: str, day: date, column: str) -> set[Any]:
         if table == "runs":
             return super().distinct(table, day, column)
@@ -99,7 +102,7 @@ class SparkLake(WritableLake):
         for name in self.tables():
             if name in tables:
                 self._replace(name, day, tables[name])
-            elif not self._on(name, day).isEmpty():
+            elif not (TABLES[name].lasting or self._on(name, day).isEmpty()):
                 run_sql(
                     self.spark, f"DELETE FROM {self.name(name)} WHERE as_of_date = DATE '{day}'"
                 )
@@ -156,9 +159,6 @@ class SparkLake(WritableLake):
         each = (self._on(table, day).select(F.lit(table), "run_id") for table in tables)
         held = reduce(lambda a, b: a.union(b), each).distinct().collect()
         return {(table, run_id) for table in tables} <= set(map(tuple, held))
-
-    def _of_every_run(self, column: str) -> list[Any]:
-        return self._reads.whole("runs")[column].to_pylist()
 
     def _create(self, table: str, fields: Iterable[pa.Field]) -> None:
         # A date is one partition, which Iceberg would otherwise shuffle to a single task.

@@ -7,6 +7,7 @@ from functools import cache
 from evallib.lake.base import Lake
 from evallib.lake.completeness import FIRST_WRITTEN, holds_run_in_sql
 from evallib.lake.dialects import Dialect
+from evallib.tables import TABLES
 from evallib.tables.columns import ALL
 from evallib.tables.verdicts import FINDINGS, gravest_first_in_sql
 
@@ -77,7 +78,7 @@ class Views:
         return [COMPLETE_RUNS, *(name for name, v in VIEWS.items() if v.table in self.tables)]
 
     def define(self, name: str) -> Definition:
-        """Define one of `names`, or a table: `runs` as it is, any other on its complete dates."""
+        """Define one of `names`, or a table: on its complete dates, unless it outlasts runs."""
         if name in (COMPLETE_RUNS, "runs"):
             columns = self.schema("runs").names
             listed = ", ".join(f"r.{self.dialect.name(column)}" for column in columns)
@@ -90,7 +91,8 @@ class Views:
         lines = [
             f"SELECT {', '.join(selected.values())}",
             f"FROM {self.source(view.table)} AS t",
-            f"JOIN {runs} AS r ON r.as_of_date = t.as_of_date AND r.run_id = t.run_id",
+            not TABLES[view.table].lasting
+            and f"JOIN {runs} AS r ON r.as_of_date = t.as_of_date AND r.run_id = t.run_id",
             view.where and f"WHERE {view.where.format(runs=runs)}",
             view.order and f"ORDER BY {view.order(flag_is)}",
         ]

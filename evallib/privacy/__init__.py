@@ -1,1 +1,1 @@
-"""Deciding which figures a wide audience may see."""
+"""Releases: noisy counts for a wide audience, and the log of what they have cost."""

@@ -1,6 +1,7 @@
 """All that one report says: `Content` for its templates, and `for_scripts` for its charts."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,26 +9,26 @@ import numpy as np
 import pyarrow.compute as pc
 
 from evallib.config.models import Model
-from evallib.report import differences
-from evallib.report.criteria import criteria, tally
-from evallib.report.curves import Curves, curves_by_model
+from evallib.report import differences, findings
+from evallib.report.criteria import criteria
+from evallib.report.curves import choose_drawn, curves
 from evallib.report.differences import Differences
-from evallib.report.findings import Finding, rank_findings, sentence
+from evallib.report.findings import Finding
 from evallib.report.gates import gate_rows
-from evallib.report.judgements import STATES, judge
+from evallib.report.judgements import STATES, judge, tally
 from evallib.report.listing import Listing, choose_listed
-from evallib.report.past import Past
-from evallib.report.results import OVERALL, Row
-from evallib.report.scope import Scope
+from evallib.report.past import trends
+from evallib.report.results import OVERALL, Results, Row
+from evallib.report.scope import Scope, has_outcomes
 from evallib.report.wording import Wording
 from evallib.stats.audit import REASONS
 from evallib.stats.catalogue import CATALOGUE, COMPARABLE, Proportion
 from evallib.stats.counts import CONFUSION
 from evallib.tables.evidence import looks_reversed
-from evallib.tables.formats import FORMULA_START, number
+from evallib.tables.formats import FORMULA_START
 
 _FOLLOWED = 5
-_SCRIPTS_SAY = ("chart.", "table.", "metric.", "question.", "state.", "reason.", "page.overall")
+_SCRIPTS_SAY = ("chart", "table", "metric", "question", "state", "reason", "errors", "page.overall")
 
 
 @dataclass
@@ -35,91 +36,129 @@ class ModelContent:
     name: str
     settings: Model
     metrics: list[str]
-    overall: Row | None
-    subject: Row | None
-    """Either is None where the cohort is hidden."""
-    findings: list[tuple[Finding, str]]
+    overall: Row
+    own: Row
+    """The figures of whoever the report is about."""
+    findings: list[Finding]
+    """The weak spots, and then the findings that they do not explain."""
     more_findings: int
+    explained: int
     tally: dict[str, int]
     """The states of all cohorts in the first metric."""
     provisional: int
-    curves: Curves
+    gates: list[Row]
     criteria: list[Row]
     baselines: dict[str, Differences]
     changes: Differences | None
+    next_steps: list[str]
+
+    @property
+    def labelled(self) -> bool:
+        return has_outcomes(self.own)
 
     @property
     def reversed(self) -> bool:
-        return self.overall is not None and looks_reversed(self.overall)
+        return looks_reversed(self.overall)
 
-    def followed(self, subject: int) -> list[int]:
-        """The cohorts whose trend is drawn."""
-        changed = [row["at"] for row in self.changes.worse] if self.changes else []
-        found = [finding.at for finding, _ in self.findings]
-        return list(dict.fromkeys([0, subject, *changed[:1], *found]))[:_FOLLOWED]
+    @property
+    def untested(self) -> bool:
+        """Whether only flagged rows seem to have been tested, which leaves recall no range."""
+        known = self.own["label_coverage"] is not None and self.own["recall"] is not None
+        return bool(known and self.own["provisional"] and self.own["recall_min"] is None)
 
 
 class Content:
-    def __init__(self, scope: Scope, past: Past) -> None:
+    def __init__(self, scope: Scope, past: Sequence[Results]) -> None:
         self.scope, self.config, self.row = scope, scope.config, scope.run.row
-        self.say = Wording(self.config.report)
-        judged = judge(scope)
-        ranked = {model: rank_findings(scope, judged, model) for model in self.config.models}
-        found = [0, *(finding.at for findings, _ in ranked.values() for finding in findings)]
-        self.listing = Listing(scope, judged, np.union1d(choose_listed(scope, judged), found))
-        curves = curves_by_model(scope)
-        waiting = scope.read("shareable_metrics", ["model"], pc.field("provisional") & ~OVERALL)
-        provisional = waiting["model"].to_pylist() if waiting else []
+        self.say, self.released, models = (
+            Wording(self.config),
+            scope.run.released,
+            self.config.models,
+        )
+        self._judged = judge(scope)
+        self._ranked = {x: findings.rank_findings(scope, self._judged, x) for x in models}
+        self._harmed = {model: self._most_harmed(model) for model in models}
+        harmed = [at for cohorts in self._harmed.values() for at in cohorts]
+        drawn = choose_drawn(scope, harmed)
+        listed = np.union1d(choose_listed(scope, self._judged), [*harmed, *drawn])
+        self.listing = Listing(scope, self.say, self._judged, listed)
+        self.curves = curves(scope, drawn)
+        waiting = scope.read("cohort_metrics", ["model"], pc.field("provisional") & ~OVERALL)
+        self._waiting = waiting["model"].to_pylist() if waiting else []
+        self.models = list(map(self._of_model, models))
+        self.trends = trends(scope, past, {x.name: self._followed(x) for x in self.models})
 
-        self.models = []
-        for name, (findings, total) in ranked.items():
-            metrics = scope.metrics(name)
-            self.models.append(
-                ModelContent(
-                    name=name,
-                    settings=self.config.models[name],
-                    metrics=metrics,
-                    overall=scope.headlines.get((name, 0)),
-                    subject=scope.headlines.get((name, scope.subject)),
-                    findings=[(x, sentence(self.say, self.listing, name, x)) for x in findings],
-                    more_findings=total - len(findings),
-                    tally=tally(judged[name, metrics[0]].state[1:]) if metrics else {},
-                    provisional=provisional.count(name),
-                    curves=curves[name],
-                    criteria=criteria(scope, judged, name),
-                    baselines=differences.model_differences(scope, name),
-                    changes=differences.changes(scope, past, name),
-                )
-            )
-        self._tallies = {
-            key: [tally(x.state[scope.level_of == level]) for level in range(len(scope.levels))]
-            for key, x in judged.items()
+        self.excluded = {
+            r: self.row[f"excluded_{r}"] for r in REASONS if self.row.get(f"excluded_{r}")
         }
-        self.trends = past.trends(scope, {x.name: x.followed(scope.subject) for x in self.models})
-        self.gates = gate_rows(scope, self.say)
-        self.excluded = {r: self.row[f"excluded_{r}"] for r in REASONS if self.row[f"excluded_{r}"]}
-        # A note may quote any cohort's values, so the page only says that there are some.
-        self.notes = len(json.loads(self.row["notes"]))
-        self.hidden = int(scope.hidden.sum())
-        self.left_out = len(scope) - len(self.listing.listed)
+        self.notes = len(json.loads(self.row.get("notes", "[]")))
+        self.left_out = len(scope) - len(listed)
+
+    def _most_harmed(self, model: str) -> list[int]:
+        """The cohorts of a model's findings, and of a few that its weak spots explain."""
+        found = [at for at, _ in self._ranked[model][0]]
+        for metric in self.scope.metrics(model)[:1]:
+            own = self._judged[model, metric]
+            adverse = np.flatnonzero(own.adverse)
+            found += adverse[np.argsort(-own.excess[adverse], kind="stable")][:_FOLLOWED].tolist()
+        return found
+
+    def _of_model(self, name: str) -> ModelContent:
+        scope, say, metrics = self.scope, self.say, self.scope.metrics(name)
+        (ranked, total), own = self._ranked[name], scope.own(name)
+        found = findings.weak_spots(scope, say, name)
+        found += [findings.of_cohort(say, self.listing, name, *finding) for finding in ranked]
+        judged = [self._judged[name, metric] for metric in metrics]
+        states = tally(judged[0].state[1:]) if metrics else {}
+        return ModelContent(
+            name=name,
+            settings=self.config.models[name],
+            metrics=metrics,
+            overall=scope.overall(name),
+            own=own,
+            findings=found,
+            more_findings=total - len(ranked),
+            explained=0
+            if scope.owner
+            else sum(int((x.adverse & x.explained).sum()) for x in judged),
+            tally=states,
+            provisional=self._waiting.count(name),
+            gates=gate_rows(scope, say, name),
+            criteria=criteria(scope, name),
+            baselines=differences.model_differences(scope, name),
+            changes=differences.changes(scope, name),
+            next_steps=list(findings.next_steps(say, own, found, states)),
+        )
+
+    def _followed(self, model: ModelContent) -> list[int]:
+        """The cohorts whose trend is drawn."""
+        changed = [row["at"] for row in model.changes.worse[:1]] if model.changes else []
+        cohorts = [0, self.scope.subject or 0, *changed, *self._harmed[model.name]]
+        return list(dict.fromkeys(cohorts))[:_FOLLOWED]
 
     def name(self, at: int) -> str:
-        return " › ".join(self.scope.values(at)) or self.say("page.overall")
+        return self.say.cohort(self.scope.values(at))
 
     def for_scripts(self) -> dict[str, Any]:
-        scope, fairness = self.scope, self.config.fairness
-        levels = [{"dimensions": x, "strata": fairness.strata_of(x)} for x in scope.levels]
+        scope, fairness, place = self.scope, self.config.fairness, self.listing.place.tolist()
+        sizes = np.bincount(scope.level_of).tolist()
+        levels = [
+            {"dimensions": level, "strata": fairness.strata_of(level), "size": size}
+            for level, size in zip(scope.levels, sizes, strict=True)
+        ]
         models = []
         for model in self.models:
             figures = dict(self.listing.models[model.name])
             for name, columns in figures["metrics"].items():
+                states = self._judged[model.name, name].state
                 columns |= {"name": name, "better": fairness.rule.better_side(name)}
-                columns["tallies"] = self._tallies[model.name, name]
+                columns["tallies"] = [tally(states[scope.level_of == x]) for x in range(len(sizes))]
             figures["metrics"] = list(figures["metrics"].values())
-            lines = self.trends.get(model.name, [])
-            figures["steps"] = [_step(row) for row in model.curves.steps]
-            figures["trend"] = [{"name": self.name(line["at"])} | line for line in lines]
-            models.append(figures | {"name": model.name, "bands": model.curves.bands})
+            figures["curves"] = [
+                x | {"at": place[x["at"]]} for x in self.curves.get(model.name, [])
+            ]
+            figures["trend"] = [x | {"name": self.name(x["at"])} for x in self.trends[model.name]]
+            models.append(figures | {"name": model.name})
         return {
             "phrases": {k: x for k, x in self.say.phrases.items() if k.startswith(_SCRIPTS_SAY)},
             "terms": self.say.terms,
@@ -127,7 +166,11 @@ class Content:
             "catalogue": {name: _entry(name) for name in COMPARABLE},
             "formulaStart": FORMULA_START,
             "weighted": self.config.sampling,
+            "released": self.released,
             "date": str(scope.run.day),
+            "owned": bool(scope.owner),
+            "subject": None if scope.subject is None else place[scope.subject],
+            "firstLevel": scope.first_level,
             "levels": levels,
             "cohorts": self.listing.cohorts(),
             "models": models,
@@ -139,9 +182,5 @@ def _entry(name: str) -> Row:
     metric, formula = CATALOGUE[name], CATALOGUE[name].judged.formula
     cells = [*formula.hits, *formula.misses] if isinstance(formula, Proportion) else []
     base = cells if set(cells) <= set(CONFUSION) else ["n_scored"]
-    return {"format": metric.format, "range": metric.range, "test": metric.test, "base": base}
-
-
-def _step(row: Row) -> Row:
-    cells = {cell: round(row[cell], 2) for cell in CONFUSION}
-    return cells | {"threshold": number(row["threshold"]), "inUse": row.get("in_use", False)}
+    shown = {"format": metric.format, "range": metric.range, "test": metric.test}
+    return shown | {"base": base, "column": metric.judged.name}

@@ -1,104 +1,83 @@
-"""The overall figures along the scores: curve points, listed thresholds and calibration bands."""
+"""Figures along the scores, for the cohorts that a reader may choose between."""
 
-from dataclasses import dataclass, field
-from math import inf
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
-from evallib.privacy.steps import Cut, Cuts
 from evallib.report.results import Row
-from evallib.report.scope import Scope
+from evallib.report.scope import Scope, has_outcomes
 from evallib.stats.counts import CONFUSION
-from evallib.stats.rates import wilson
+from evallib.tables.formats import exact
 
+MOST_CURVES = 80
+"""Cohorts times models with a score. Each takes about 500 bytes of the file."""
 _POINT = ["model", "threshold", *CONFUSION]
-_BAND = ["model", "band_lo", "band_hi", "n", "n_positive", "expected_rate"]
-_OBSERVED = ["observed_rate", "observed_rate_lo", "observed_rate_hi"]
+_BAND = {"n": "n", "expected": "expected_rate", "value": "observed_rate"}
+_BAND |= {"low": "observed_rate_lo", "high": "observed_rate_hi"}
+_SUMMARY = ["auc", "average_precision", "brier", "log_loss", "ece", "observed_over_expected"]
+_SUMMARY += ["net_benefit", "net_benefit_flag_all"]
 
 
-@dataclass
-class Curves:
-    steps: list[Row] = field(default_factory=list)
-    """What the slider stops at, from the lowest threshold up."""
-    listed: list[Row] = field(default_factory=list)
-    bands: list[Row] = field(default_factory=list)
-    dropped: int = 0
-    """Listed thresholds that are too close to another."""
+def choose_drawn(scope: Scope, wanted: Sequence[int]) -> list[int]:
+    """The subject, the wanted cohorts and overall, and then the small levels before the large."""
+    room = MOST_CURVES // max(sum(bool(x.score) for x in scope.config.models.values()), 1)
+    by_size = np.argsort(np.bincount(scope.level_of)[scope.level_of], kind="stable")
+    first = [] if scope.subject is None else [scope.subject]
+    return list(dict.fromkeys([*first, 0, *wanted, *by_size[:room].tolist()]))[: max(room, 2)]
 
 
-def curves_by_model(scope: Scope) -> dict[str, Curves]:
-    config = scope.config
-    curves = {model: Curves() for model in config.models}
-    points = scope.overall_rows("cohort_curves", _POINT)
-    listed = scope.overall_rows("cohort_thresholds", [*_POINT, "in_use"])
-    bands = scope.overall_rows("cohort_calibration", _BAND + _OBSERVED)
+def curves(scope: Scope, drawn: Sequence[int]) -> dict[str, list[Row]]:
+    """For each model with a score, the curves of the drawn cohorts that have any outcome."""
+    scoring = [name for name, model in scope.config.models.items() if model.score]
 
-    # Models that read one score column cut through the same people.
-    for score in dict.fromkeys(model.score for model in config.models.values() if model.score):
-        names = [name for name, model in config.models.items() if model.score == score]
-        overall = [scope.headlines.get((name, 0), {}) for name in names]
-        if not overall[0].get("n"):
-            continue
-        in_use = [row | {"in_use": True} for row in overall if row["threshold"] is not None]
-        own = [row for row in points if row["model"] == names[0]]
-        cuts = Cuts(
-            config.privacy,
-            _everyone(own, overall[0], config.sampling),
-            map(_cut, in_use),
-            [_cut(row) for row in own] if config.sampling else None,
+    def read(table: str, columns: list[str]) -> list[Row]:
+        rows = scope.read(table, columns, pc.field("model").isin(scoring), np.array(drawn))
+        return list(rows.to_pylist()) if rows else []
+
+    if not scoring:
+        return {}
+    points: dict[tuple[str, int], dict[float, Row]] = {}
+    in_use = read("cohort_metrics", [*_POINT, "n", "n_positive", *_SUMMARY])
+    listed = read("cohort_thresholds", _POINT)
+    for row in [*read("cohort_curves", _POINT), *listed, *in_use]:
+        if row["threshold"] is not None and row["tp"] is not None:
+            points.setdefault((row["model"], row["at"]), {})[row["threshold"]] = row
+    bands: dict[tuple[str, int], list[Row]] = {}
+    for row in sorted(
+        read("cohort_calibration", ["model", "band_lo", *_BAND.values()]),
+        key=lambda x: x["band_lo"],
+    ):
+        bands.setdefault((row["model"], row["at"]), []).append(
+            {x: _brief(row[y]) for x, y in _BAND.items()}
         )
-        for name in names:
-            others = [row for row in listed if row["model"] == name and not row["in_use"]]
-            kept = [row for row in others if cuts.admit(_cut(row))]
-            rows = [*kept, *(row for row in in_use if row["model"] == name)]
-            curves[name].listed = sorted(rows, key=_threshold)
-            curves[name].dropped = len(others) - len(kept)
-        for name in names:
-            theirs = [row for row in bands if row["model"] == name]
-            curves[name].bands = _bands(theirs, cuts, config.sampling)
-        spaced = [row for row in sorted(own, key=_threshold) if cuts.admit(_cut(row))]
-        for name in names:
-            distinct = {(row["tp"], row["fp"]): row for row in [*spaced, *curves[name].listed]}
-            curves[name].steps = sorted(distinct.values(), key=_threshold)
-    return curves
+
+    found: dict[str, list[Row]] = {model: [] for model in scoring}
+    for row in sorted(filter(has_outcomes, in_use), key=lambda row: row["at"]):
+        key = row["model"], row["at"]
+        if cuts := sorted(points.get(key, {})):
+            own = {"at": row["at"], "bands": bands.get(key, [])} | {
+                x: _brief(row[x]) for x in _SUMMARY
+            }
+            # Steps from one point to the next compress far better than the cells themselves.
+            cells = np.array([[points[key][cut][cell] for cut in cuts] for cell in CONFUSION])
+            steps = np.diff(cells[:2, ::-1], prepend=0)[:, ::-1].tolist()
+            own |= {
+                cell: list(map(_exactly, x)) for cell, x in zip(("tp", "fp"), steps, strict=True)
+            }
+            own["totals"] = list(map(_exactly, (cells[:2, 0] + cells[2:, 0]).tolist()))
+            own["inUse"] = cuts.index(row["threshold"]) if row["threshold"] in cuts else None
+            own["listed"] = [
+                cuts.index(x["threshold"]) for x in listed if (x["model"], x["at"]) == key
+            ]
+            found[row["model"]].append(own | {"threshold": list(map(exact, cuts))})
+    return found
 
 
-def _threshold(row: Row) -> float:
-    return row["threshold"]
+def _exactly(weight: float) -> float:
+    return int(weight) if weight % 1 == 0 else float(f"{weight:.10g}")
 
 
-def _cut(row: Row) -> Cut:
-    return Cut(row["threshold"], row["tp"], row["fp"])
-
-
-def _everyone(points: list[Row], overall: Row, weighted: bool) -> Cut:
-    if weighted and points:
-        return Cut(-inf, points[0]["tp"] + points[0]["fn"], points[0]["fp"] + points[0]["tn"])
-    return Cut(-inf, overall["n_positive"], overall["n"] - overall["n_positive"])
-
-
-def _bands(bands: list[Row], cuts: Cuts, weighted: bool) -> list[Row]:
-    """From the top down, a band whose lower edge cannot be shown joins the next."""
-    groups: list[list[Row]] = [[]]
-    rows = positives = 0
-    ordered = sorted(bands, key=lambda band: -band["band_lo"])
-    for band in ordered:
-        groups[-1].append(band)
-        rows, positives = rows + band["n"], positives + band["n_positive"]
-        edge = Cut(float(np.nextafter(band["band_lo"], 2)), positives, rows - positives)
-        if band is ordered[-1] or cuts.admit(edge):
-            groups.append([])
-    # The table lacks each band's sum of weights, without which their rates cannot be joined.
-    return [_joined(x) for x in reversed(groups) if len(x) == 1 or (x and not weighted)]
-
-
-def _joined(bands: list[Row]) -> Row:
-    n = sum(band["n"] for band in bands)
-    observed = [bands[0][name] for name in _OBSERVED]
-    if len(bands) > 1:
-        share = np.array(sum(band["n_positive"] for band in bands) / n)
-        observed = [float(end) for end in wilson(share, np.array(n))]
-    expected = sum(band["expected_rate"] * band["n"] for band in bands) / n
-    rates = zip(("expected", "value", "low", "high"), [expected, *observed], strict=True)
-    edges = {"from": bands[-1]["band_lo"], "to": bands[0]["band_hi"], "n": n}
-    return edges | {name: round(rate, 3) for name, rate in rates}
+def _brief(value: Any) -> Any:
+    return value if value is None or isinstance(value, int) else float(f"{value:.3g}")

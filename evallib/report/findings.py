@@ -1,31 +1,62 @@
-"""Who the model is failing, in sentences, ranked by the people harmed."""
+"""Who the model is failing, in sentences, and what its reader can do about it."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from evallib.report.judgements import STATES, Judged
 from evallib.report.listing import Listing
-from evallib.report.scope import Scope
+from evallib.report.results import Row
+from evallib.report.scope import Scope, has_outcomes
 from evallib.report.wording import Wording, spoken
 from evallib.stats.catalogue import CATALOGUE
+from evallib.stats.slices import ERROR_RATES
 from evallib.tables.budget import OTHER_HARM, harm_ranks
 from evallib.tables.formats import people, rate
 from evallib.tables.verdicts import gravest_first
 
 MOST_FINDINGS = 20
+_NAMED = 5
 _CELLS = {"misses": ("fn", "tp"), "false_alarms": ("fp", "tn")}
 
 
 @dataclass(frozen=True)
 class Finding:
-    at: int
-    metric: str
+    title: str
+    detail: str
+    """The level of the cohort that the title names, if it names one."""
+    harm: str | None
+    sentence: str
 
 
-def rank_findings(scope: Scope, judged: Judged, model: str) -> tuple[list[Finding], int]:
-    """The gravest findings, and how many there are. A cohort has one for each kind of harm."""
+def weak_spots(scope: Scope, say: Wording, model: str) -> list[Finding]:
+    """They are slices of everyone, so an owner meets them only as the causes of their own gaps."""
+    columns = ["kind", "rank", "description", "errors", "denominator", "excess"]
+    found = scope.run.read("weak_spots", columns, pc.field("model") == model)
+    rows, ranks = (
+        found.to_pylist() if found and not scope.owner else [],
+        harm_ranks(scope.config.fairness.flag_is),
+    )
+    rows.sort(key=lambda row: (ranks[ERROR_RATES[row["kind"]]], row["rank"]))
+
+    def told(row: Row) -> Finding:
+        fact = say(
+            f"finding.{row['kind']}", errors=people(row["errors"]), of=people(row["denominator"])
+        )
+        sentence = say("finding.spot", fact=fact, excess=people(round(row["excess"])))
+        return Finding(say.slice(row["description"]), "", row["kind"], sentence)
+
+    return list(map(told, rows))
+
+
+def rank_findings(scope: Scope, judged: Judged, model: str) -> tuple[list[tuple[int, str]], int]:
+    """The cohort and metric of the gravest findings that the weak spots leave, and their number.
+
+    A cohort has one finding for each kind of harm.
+    """
     flag_is = scope.config.fairness.flag_is
     ranks, parts = harm_ranks(flag_is), []
     told = np.zeros((OTHER_HARM + 1, len(scope)), dtype=bool)
@@ -33,42 +64,64 @@ def rank_findings(scope: Scope, judged: Judged, model: str) -> tuple[list[Findin
         found, rank = judged[model, metric], ranks[metric]
         # Other rates mostly retell a cohort's misses or false alarms.
         repeats = told.any(axis=0) if rank == OTHER_HARM else told[rank]
-        at = np.flatnonzero(found.adverse & ~repeats)
+        at = np.flatnonzero(found.adverse & ~repeats & ~(found.explained & (not scope.owner)))
         told[rank, at] = True
         columns = {"at": at, "verdict": pa.array(STATES).take(found.state[at])}
         columns |= {"metric": pa.repeat(metric, len(at)), "excess": np.nan_to_num(found.excess[at])}
         parts.append(pa.table(columns))
     ranked = gravest_first(pa.concat_tables(parts), flag_is) if parts else pa.table({})
-    return [Finding(x["at"], x["metric"]) for x in ranked[:MOST_FINDINGS].to_pylist()], len(ranked)
+    return [(x["at"], x["metric"]) for x in ranked[:MOST_FINDINGS].to_pylist()], len(ranked)
 
 
-def sentence(say: Wording, listing: Listing, model: str, finding: Finding) -> str:
-    scope, at, metric = listing.scope, listing.place[finding.at], finding.metric
-    own = listing.models[model]
-    compared = own["metrics"][metric]
-    level, against = scope.level(finding.at), compared["against"]
+def of_cohort(say: Wording, listing: Listing, model: str, position: int, metric: str) -> Finding:
+    scope, at, own = listing.scope, listing.place[position], listing.models[model]
+    compared, values = own["metrics"][metric], scope.values(position)
+    level, against, causes = scope.level(position), compared["against"], compared["cause"]
 
-    if against["codes"][at] < 0:
-        whose = say("finding.reference")
-    elif scope.config.fairness.reference_of(level) != "rest":
-        whose = say("finding.named", name=against["values"][against["codes"][at]])
+    if against["codes"][at] >= 0:
+        whose = say(
+            "finding.named", name=say.value(level[-1], against["values"][against["codes"][at]])
+        )
     elif len(level) > 1:
-        whose = say("finding.rest_of", name=" › ".join(scope.values(finding.at)[:-1]))
+        whose = say("finding.rest_of", name=say.cohort({x: values[x] for x in level[:-1]}))
     else:
         whose = say("finding.rest")
     if (strata := scope.config.fairness.strata_of(level)) and CATALOGUE[metric].test == "fisher":
         whose = say("finding.adjusted", whose=whose, strata=spoken(strata, ", "))
 
-    known, harm = compared["reference"][at] is not None, str(CATALOGUE[metric].harm)
-    if harm not in _CELLS:
-        return say(
-            "finding.other" if known else "finding.other_unstated",
-            metric=say(f"metric.{metric}"),
-            value=rate(compared["value"][at], metric),
-            reference=rate(compared["reference"][at], metric),
-            whose=whose,
+    if (harm := CATALOGUE[metric].harm) in _CELLS:
+        errors, others = (own[cell][at] for cell in _CELLS[str(harm)])
+        fact = say(f"finding.{harm}", errors=people(errors), of=people(errors + others))
+        sentence = say(
+            "finding.excess", fact=fact, excess=people(compared["excess"][at]), whose=whose
         )
-    errors, others = (own[cell][at] for cell in _CELLS[harm])
-    fact = say(f"finding.{harm}", errors=people(errors), of=people(errors + others))
-    ending = "finding.excess" if known else "finding.excess_unstated"
-    return say(ending, fact=fact, excess=people(compared["excess"][at]), whose=whose)
+    else:
+        rates = {name: rate(compared[name][at], metric) for name in ("value", "reference")}
+        sentence = say("finding.other", metric=say(f"metric.{metric}"), whose=whose, **rates)
+    cause = causes["values"][causes["codes"][at]] if causes["codes"][at] >= 0 else None
+    if cause and cause != say.slice(" and ".join(f"{x} = {y}" for x, y in values.items())):
+        sentence += say("finding.cause", cause=cause)
+    return Finding(say.cohort(values), spoken(level), harm, sentence)
+
+
+def next_steps(
+    say: Wording, own: Row, findings: Sequence[Finding], states: dict[str, int]
+) -> Iterator[str]:
+    """`own` has the subject's figures, and `states` its cohorts' tally in the first metric."""
+    if own["provisional"]:
+        yield say("next.outcomes")
+    for step in (*_CELLS, "other"):
+        alike = [x.title for x in findings if (x.harm if x.harm in _CELLS else "other") == step]
+        if names := list(dict.fromkeys(alike)):
+            listed = say("next.and").join(names[:_NAMED])
+            yield say(
+                f"next.{step}", names=say("next.more", names=listed) if names[_NAMED:] else listed
+            )
+    if findings:
+        yield say("next.cause")
+    elif has_outcomes(own) and own["fn"]:
+        yield say("next.usual")
+    if states.get("watch"):
+        yield say("next.watch")
+    if states.get("inconclusive"):
+        yield say("next.unsure")

@@ -1,4 +1,4 @@
-"""Each cohort's verdicts, and whether the figures behind them may be shown."""
+"""Each cohort's verdicts, as the states that the page shows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,10 +10,13 @@ import pyarrow.compute as pc
 from evallib.report.scope import Scope
 from evallib.stats.arrays import Array
 from evallib.stats.verdicts import DIFFERS, VERDICTS, WORSE
+from evallib.tables.comparisons import IS_THE_REFERENCE
+from evallib.tables.verdicts import ON_WATCH
 
-STATES = (*VERDICTS, "hidden", "reference", "unjudged")
-"""A verdict, or why the page has none."""
-HIDDEN, REFERENCE, UNJUDGED = range(len(VERDICTS), len(STATES))
+STATES = (*VERDICTS, "watch", "reference", "unjudged")
+"""A verdict, a kind of one that is worth telling apart, or none."""
+WATCH, REFERENCE, UNJUDGED = range(len(VERDICTS), len(STATES))
+_TALLIED = ("worse", "differs", "watch", "better", "ok", "inconclusive", "undefined")
 
 
 @dataclass(frozen=True)
@@ -22,10 +25,7 @@ class Judgements:
 
     state: Array
     excess: Array
-    open_reference: Array
-    """Whether the reference's own rate may be shown."""
-    open_gap: Array
-    """Whether the rate that the verdict rests on may be. With `adjust_for`, that is another."""
+    explained: Array
 
     @property
     def adverse(self) -> Array:
@@ -38,40 +38,30 @@ Judged = dict[tuple[str, str], Judgements]
 def judge(scope: Scope) -> Judged:
     judged = {
         (model, metric): Judgements(
-            np.where(scope.hidden, HIDDEN, UNJUDGED).astype(np.int8),
+            np.full(len(scope), UNJUDGED, dtype=np.int8),
             np.full(len(scope), np.nan),
-            np.zeros(len(scope), dtype=bool),
             np.zeros(len(scope), dtype=bool),
         )
         for model in scope.config.models
         for metric in scope.metrics(model)
     }
-    fairness = scope.config.fairness
-    columns = ["model", "metric", "verdict", "excess"]
-    columns += ["reference_cohort_id"] if fairness.reference else []
-    columns += ["value", "raw_value"] if fairness.adjust_for else []
-    rows = scope.read("cohort_comparisons", columns)
-    if rows is None:
+    columns = ["model", "metric", "verdict", "reason", "excess", "explained_by"]
+    if (rows := scope.read("cohort_comparisons", columns)) is None:
         return judged
-
     at, state = rows["at"].to_numpy(), state_codes(rows["verdict"])
-    open_reference = np.ones(len(rows), dtype=bool)
-    if fairness.reference:
-        # Even a verdict against a hidden cohort says something of it. Against another owner's
-        # cohort the verdict stays, and only the figures go.
-        sibling = rows["reference_cohort_id"]
-        position = scope.position(sibling)
-        state = np.where(position == at, REFERENCE, state)
-        state = np.where(_is_hidden(scope, sibling), HIDDEN, state)
-        open_reference = (sibling.is_null().to_numpy() | (position >= 0)) & (state < HIDDEN)
-    open_gap = open_reference & ~_adjustment_hidden(scope, rows)
-    excess = np.where(open_gap, rows["excess"].to_numpy(), np.nan)
-
+    special = _codes(rows["reason"], [ON_WATCH, IS_THE_REFERENCE])
+    state = np.where(special < 0, state, WATCH + special)
+    excess, explained = rows["excess"].to_numpy(), rows["explained_by"].is_valid().to_numpy()
     for key, own in by_model_and_metric(rows, list(judged)):
-        found = judged[key]
-        found.state[at[own]], found.excess[at[own]] = state[own], excess[own]
-        found.open_reference[at[own]], found.open_gap[at[own]] = open_reference[own], open_gap[own]
+        found, places = judged[key], at[own]
+        found.state[places], found.excess[places] = state[own], excess[own]
+        found.explained[places] = explained[own]
     return judged
+
+
+def tally(states: Array) -> dict[str, int]:
+    counts = dict(zip(STATES, np.bincount(states, minlength=len(STATES)).tolist(), strict=True))
+    return {state: counts[state] for state in _TALLIED if counts[state]}
 
 
 def by_model_and_metric(
@@ -91,22 +81,3 @@ def state_codes(verdicts: pa.ChunkedArray) -> Array:
 
 def _codes(column: pa.ChunkedArray, names: list[str]) -> Array:
     return pc.index_in(column, pa.array(names, pa.string())).fill_null(-1).to_numpy()
-
-
-def _is_hidden(scope: Scope, ids: pa.ChunkedArray) -> Array:
-    hidden = scope.run.read("shareable_metrics", ["cohort_id"], pc.field("hidden"))
-    return pc.is_in(ids, hidden["cohort_id"]).to_numpy() if hidden else np.zeros(len(ids), bool)
-
-
-def _adjustment_hidden(scope: Scope, rows: pa.Table) -> Array:
-    if not scope.config.fairness.adjust_for:
-        return np.zeros(len(rows), dtype=bool)
-    models = list(scope.config.models)
-    marks = np.zeros((len(models), len(scope)), dtype=bool)
-    if marked := scope.read("shareable_metrics", ["model"], pc.field("adjustment_hidden")):
-        marks[_codes(marked["model"], models), marked["at"].to_numpy()] = True
-    value, raw = rows["value"].to_numpy(), rows["raw_value"].to_numpy()
-    # Adjusting drops the strata that the reference lacks, and they may hold a single person.
-    trimmed = np.abs(value - raw) > 1e-9
-    marked_rows = marks[_codes(rows["model"], models), rows["at"].to_numpy()]
-    return ~np.isnan(raw) & (trimmed | marked_rows)

@@ -8,11 +8,13 @@ import pyarrow.compute as pc
 
 from evallib.report.judgements import Judged, by_model_and_metric, state_codes
 from evallib.report.scope import Scope, column_of
+from evallib.report.wording import Wording
 from evallib.stats.arrays import Array
 from evallib.stats.counts import CONFUSION
+from evallib.stats.keys import MISSING
 
 MOST_ENTRIES = 60_000
-"""Cohorts times models times metrics. Each takes about 50 bytes of the file."""
+"""Cohorts times models times metrics. Each takes about 12 bytes of the file."""
 MOST_COHORTS = 10_000
 _SIZES = ("n", "n_positive", "n_scored", *CONFUSION)
 _ENDS = {"value": "", "low": "_lo", "high": "_hi"}
@@ -39,8 +41,8 @@ def choose_listed(scope: Scope, judged: Judged) -> Array:
 
 
 class Listing:
-    def __init__(self, scope: Scope, judged: Judged, listed: Array) -> None:
-        self.scope, self.judged, self.listed = scope, judged, listed
+    def __init__(self, scope: Scope, say: Wording, judged: Judged, listed: Array) -> None:
+        self.scope, self.say, self.judged, self.listed = scope, say, judged, listed
         self.place = np.full(len(scope) + 1, -1)  # the extra one is for position -1
         self.place[listed] = np.arange(len(listed))
         self.models: dict[str, dict[str, Any]] = {x: {"metrics": {}} for x in scope.config.models}
@@ -49,58 +51,59 @@ class Listing:
 
     def cohorts(self) -> dict[str, Any]:
         """Who each listed cohort is."""
-        roster = self.scope.roster.take(self.listed)
-        coded = [
-            pc.dictionary_encode(roster[column]).combine_chunks()
-            for column in self.scope.run.columns.values()
-        ]
+        roster, dimensions = self.scope.roster.take(self.listed), []
+        for name, column in self.scope.run.columns.items():
+            coded, source = _coded(roster[column]), self.scope.config.source_of(name)
+            said = [self.say.value(name, value) for value in coded["values"]]
+            bands = [self.say.value(name, x) for x in [*source.band_names, MISSING] if source.bins]
+            dimensions.append(coded | {"name": name, "said": said, "bands": bands})
         return {
             "level": self.scope.level_of[self.listed].tolist(),
             "parent": self.place[self.scope.parents[self.listed]].tolist(),
-            "hidden": self.scope.hidden[self.listed].astype(int).tolist(),
-            "dimensions": [
-                {"name": name, "values": x.dictionary.to_pylist(), "codes": x.indices.to_pylist()}
-                for name, x in zip(self.scope.run.columns, coded, strict=True)
-            ],
+            "dimensions": dimensions,
         }
 
     def _add_own_figures(self) -> None:
         rates = [column_of(metric) + end for _, metric in self.judged for end in _ENDS.values()]
-        columns = ["model", *_SIZES, "provisional", "recall_min", "recall_max", *rates]
-        rows = self.scope.read("shareable_metrics", columns, among=self.listed)
-        if rows is None:
-            return
+        columns = ["model", *_SIZES, "provisional", "recall_min", "recall_max", "impact_ratio"]
+        rows = self.scope.read("cohort_metrics", columns + rates, among=self.listed)
+        assert rows is not None
         for model, figures in self.models.items():
             own = self._aligned(rows.filter(pc.field("model") == model))
             provisional = own["provisional"].fill_null(False).to_numpy()
-            figures |= {name: _rounded(own[name], 2) for name in _SIZES}
+            # Where no outcome is known, the errors are unknown and not zero.
+            known = own["n"].to_numpy() > 0
+            figures |= {x: _rounded(own[x], 2, known | (x == "n_scored")) for x in _SIZES}
             figures["provisional"] = provisional.astype(int).tolist()
             figures |= {x: _rounded(own[x], 6, provisional) for x in ("recall_min", "recall_max")}
+            figures["impact"] = _rounded(own["impact_ratio"], 3)
             for metric in self.scope.metrics(model):
                 found = self.judged[model, metric]
                 figures["metrics"][metric] = {
                     "state": found.state[self.listed].tolist(),
                     "excess": _rounded(found.excess[self.listed], 0),
-                } | {name: _rounded(own[column_of(metric) + end], 6) for name, end in _ENDS.items()}
+                } | {name: _rates(own[column_of(metric) + end]) for name, end in _ENDS.items()}
 
     def _add_comparisons(self) -> None:
-        columns = ["model", "metric", "reference", "reference_value", "reason"]
+        columns = ["model", "metric", "reference", "reference_value", "reason", "explained_by"]
         columns += ["raw_reference_value", "raw_verdict"]
         rows = self.scope.read("cohort_comparisons", columns, among=self.listed)
         if rows is None:
             return
         for (model, metric), at in by_model_and_metric(rows, list(self.judged)):
-            own, found = self._aligned(rows.take(at)), self.judged[model, metric]
-            is_open = found.open_reference[self.listed]
-            figures = self.models[model]["metrics"][metric]
-            # An adjusted rate mixes strata of a few people, which all its digits could tell apart.
-            figures["reference"] = _rounded(own["reference_value"], 3, found.open_gap[self.listed])
-            figures["against"] = _coded(own["reference"], is_open)
-            figures["reason"] = _coded(own["reason"], is_open)
+            own, figures = self._aligned(rows.take(at)), self.models[model]["metrics"][metric]
+            figures["reference"], figures["reason"] = (
+                _rates(own["reference_value"]),
+                _coded(own["reason"]),
+            )
+            figures["against"] = _coded(
+                pc.if_else(pc.equal(own["reference"], "rest"), None, own["reference"])
+            )
+            figures["cause"] = causes = _coded(own["explained_by"])
+            causes["values"] = list(map(self.say.slice, causes["values"]))
             if own["raw_verdict"].null_count < len(own):
-                figures["rawReference"] = _rounded(own["raw_reference_value"], 3, is_open)
-                raw_states = np.where(is_open, state_codes(own["raw_verdict"]), -1)
-                figures["rawState"] = raw_states.tolist()
+                figures["rawReference"] = _rates(own["raw_reference_value"])
+                figures["rawState"] = state_codes(own["raw_verdict"]).tolist()
 
     def _aligned(self, rows: pa.Table) -> pa.Table:
         """A row for each listed cohort, of nulls where there is none."""
@@ -117,7 +120,15 @@ def _rounded(values: Any, digits: int, where: Array | bool = True) -> list[float
     return pa.array(numbers, mask=~known).to_pylist()
 
 
-def _coded(texts: pa.ChunkedArray, where: Array) -> dict[str, list[Any]]:
-    coded = pc.dictionary_encode(pc.if_else(where, texts, None)).combine_chunks()
+def _rates(values: pa.ChunkedArray) -> list[float | None]:
+    """As many digits as the page shows: three decimals, and more near 0 and 1."""
+    numbers = np.asarray(values, dtype=float)
+    rarer = np.abs(np.minimum(numbers, 1 - numbers)).clip(1e-9)
+    scale = 10 ** np.maximum(1 - np.floor(np.log10(rarer)), 3)
+    return _rounded(np.rint(numbers * scale) / scale, 10)
+
+
+def _coded(texts: pa.ChunkedArray) -> dict[str, Any]:
+    coded = pc.dictionary_encode(texts).combine_chunks()
     values, codes = coded.dictionary, coded.indices.fill_null(-1)
     return {"values": values.to_pylist(), "codes": codes.to_pylist()}

@@ -1,6 +1,9 @@
 """Putting a report's content, styles and scripts into one HTML file."""
 
-from collections.abc import Mapping
+import json
+import re
+import zlib
+from collections.abc import Mapping, Sequence
 from functools import cache
 from html import escape
 from importlib.metadata import distribution
@@ -8,21 +11,39 @@ from importlib.resources import files
 from pathlib import Path
 
 import jinja2
+import numpy as np
 
 from evallib.report.content import Content
-from evallib.report.past import Past
+from evallib.report.past import past_of
+from evallib.report.results import Results
 from evallib.report.scope import Scope
 from evallib.report.wording import spoken
 from evallib.tables import formats
 
-_FORMATS = ("people", "rate", "points", "signed", "number")
-_SCRIPTS = ("data", "drawing", "threshold", "plots", "table", "explorer", "trend", "page")
+_FORMATS = ("people", "rate", "points", "signed", "number", "exact")
+_SCRIPTS = ("data", "drawing", "errors", "plots", "heat", "table", "explorer", "trend", "page")
 
 
-def render(past: Past, owner: Mapping[str, str]) -> str:
-    """The report of the run that `past` leads up to, for everyone or for one owner."""
-    content = Content(Scope(past.run, owner), past)
-    return _template().render(report=content, say=content.say, config=content.config)
+def render(run: Results, owner: Mapping[str, str], past: Sequence[Results] = ()) -> str:
+    """The report of a run or a release, for everyone or for one owner."""
+    content = Content(Scope(run, owner), past or past_of(run))
+    figures = packed(json.dumps(content.for_scripts(), separators=(",", ":")).encode())
+    return _template().render(
+        report=content, say=content.say, config=content.config, figures=figures
+    )
+
+
+def packed(data: bytes) -> str:
+    """Compressed, as text that `unpack.js` reads: two characters for every 13 bits.
+
+    base64 would take a twelfth more. The characters run from `#` on, with `~` in place of `<`.
+    """
+    packer = zlib.compressobj(9, memLevel=9)
+    small = packer.compress(data) + packer.flush()
+    bits = np.unpackbits(np.frombuffer(small + bytes(-len(small) % 13), np.uint8)).reshape(-1, 13)
+    words = np.packbits(bits, axis=1).view(">u2").ravel() >> 3
+    digits = np.column_stack(np.divmod(words, 91)) + ord("#")
+    return f"{len(small)} " + digits.astype(np.uint8).tobytes().decode().replace("<", "~")
 
 
 def framed(page: str) -> str:
@@ -37,23 +58,27 @@ def framed(page: str) -> str:
 @cache
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
+        loader=jinja2.FunctionLoader(_unindented),
         autoescape=True,
         optimized=False,  # each template is compiled for a single use
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
-        lstrip_blocks=True,
     )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     environment.filters |= {name: getattr(formats, name) for name in _FORMATS} | {"spoken": spoken}
     # Found through the package's metadata, since importing plotly would cost more than the page.
     library = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
     environment.globals |= {
-        "chart_library": Path(str(library)).read_text("utf-8"),
-        "scripts": "\n".join(_asset(f"{name}.js") for name in _SCRIPTS),
+        "chart_library": packed(Path(str(library)).read_bytes()),
+        "scripts": packed("\n".join(_asset(f"{name}.js") for name in _SCRIPTS).encode()),
+        "unpack": _asset("unpack.js"),
         "styles": "\n".join(_asset(f"{x}.css") for x in ("page", "parts", "print")),
     }
     return environment.get_template("page.html")
+
+
+def _unindented(template: str) -> str:
+    source = files(__package__).joinpath("templates").joinpath(template).read_text("utf-8")
+    return re.sub(r"(?m)^ +", "", source)
 
 
 def _asset(name: str) -> str:

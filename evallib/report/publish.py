@@ -9,45 +9,50 @@ from pathlib import Path
 
 from evallib.engine.progress import log
 from evallib.errors import ConfigError, EvallibError
-from evallib.lake.base import Lake, WritableLake
+from evallib.lake.base import INTERNAL, RELEASED, Lake, WritableLake
 from evallib.report.page import render
-from evallib.report.past import Past
-from evallib.report.results import Results
+from evallib.report.past import past_of
+from evallib.report.results import ReleasedResults, Results, RunResults
 from evallib.report.scope import require_dimension, values_of
 
 _NAME_BYTES = 120
 
 
-def write_run_report(lake: WritableLake, day: date) -> str | None:
-    """Write the report that every run has, unless another run has since disturbed the date."""
-    if not lake.takes_files:
-        log.warning("No report: files cannot be put in %s. Set output.reports.", lake.location)
-        return None
-    if (row := lake.complete_run(day)) is None:
-        return None
-    page = render(Past(Results.stored(lake, row)), {})
-    return lake.write_file(_path(day, {}), page.encode())
+def write_run_reports(lake: WritableLake, day: date, releasing: bool) -> dict[str, str]:
+    """Write a run's reports, unless another run has since disturbed its date. Gives their paths."""
+    found: dict[str, Results] = {}
+    if (row := lake.complete_run(day)) is not None:
+        found[INTERNAL] = RunResults.stored(lake, row)
+    if releasing and (rows := lake.release(day)):
+        found[RELEASED] = ReleasedResults(lake, rows)
+    written = {}
+    for kind, results in found.items():
+        if lake.takes_files(kind):
+            written[kind] = lake.write_file(_path(results, {}), render(results, {}).encode())
+        else:
+            log.warning("No report: files cannot be put in %s. Set output.%s.", lake.location, kind)
+    return written
 
 
 def write_reports(
-    lake: Lake, day: date | None, owner: Mapping[str, str], each: str | None, to: str | None
+    run: Results, owner: Mapping[str, str], each: str | None, to: str | None
 ) -> Iterator[str]:
     """One report, or one for each value of a dimension. Gives each path once it is written."""
-    run = _complete_run(lake, day)
-    owners = [owner]
+    lake, owners = run.lake, [owner]
+    assert lake
     if each:
         require_dimension(run, "--each", each)
         run = run.cached()
         owners = [{**owner, each: value} for value in values_of(run, each, owner)]
-    past = Past(run)
+    past = past_of(run)
     for whose in owners or [owner]:  # an owner without cohorts is refused when rendered
-        page = render(past, whose)
-        if (lake.run(run.day) or {}).get("run_id") != run.row["run_id"]:
+        page = render(run, whose, past)
+        if not run.released and (lake.run(run.day) or {}).get("run_id") != run.row["run_id"]:
             raise EvallibError(f"{run.day} was run again while its report was made. Try again.")
         if to:
             yield save(page, Path(to, _file_name(whose)) if each else Path(to))
         else:
-            yield lake.write_file(_path(run.day, whose), page.encode())
+            yield lake.write_file(_path(run, whose), page.encode())
 
 
 def save(page: str, path: Path) -> str:
@@ -60,7 +65,25 @@ def save(page: str, path: Path) -> str:
     return str(path)
 
 
-def _complete_run(lake: Lake, day: date | None) -> Results:
+def of_release(lake: Lake, day: date | None) -> Results:
+    """A date's release, or the latest."""
+    dates = lake.dates("shareable_metrics") if "shareable_metrics" in lake.tables() else []
+    released = (ReleasedResults(lake, rows) for x in reversed(dates) if (rows := lake.release(x)))
+    if day and (rows := lake.release(day)):
+        return ReleasedResults(lake, rows)
+    latest = next(released, None)
+    if latest and not day:
+        return latest
+    which = f" for {day}. Its latest is for {latest.day}" if latest else ""
+    raise ConfigError(
+        f"{lake.location} has no release{which}. For an exact report, which only those who may "
+        "read the input should see, add --internal. For one that anyone may see, set "
+        "privacy.release to true and run the date."
+    )
+
+
+def of_run(lake: Lake, day: date | None) -> Results:
+    """A date's run, or the latest."""
     dates = lake.dates()
     if day and day not in dates:
         latest = ", ".join(map(str, dates[-5:]))
@@ -72,11 +95,12 @@ def _complete_run(lake: Lake, day: date | None) -> Results:
             f"The tables of {day} in {lake.location} are from different runs: one was cut short, "
             "or is still writing. Run that date again, or choose another with --date."
         )
-    return Results.stored(lake, row)
+    return RunResults.stored(lake, row)
 
 
-def _path(day: date, owner: Mapping[str, str]) -> str:
-    return f"reports/{day}/{_file_name(owner)}" if owner else f"reports/{day}.html"
+def _path(run: Results, owner: Mapping[str, str]) -> str:
+    dated = f"{RELEASED if run.released else INTERNAL}/{run.day}"
+    return f"{dated}/{_file_name(owner)}" if owner else f"{dated}.html"
 
 
 def _file_name(owner: Mapping[str, str]) -> str:

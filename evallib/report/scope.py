@@ -1,4 +1,4 @@
-"""What one report may show. Every figure on the page is read through here."""
+"""Which cohorts one report is about: all of a run's, or overall and one owner's."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -11,12 +11,15 @@ from evallib.errors import ConfigError, suggest
 from evallib.report.results import OVERALL, Results, Row
 from evallib.stats.arrays import Array
 from evallib.stats.catalogue import CATALOGUE
+from evallib.stats.counts import CONFUSION
+from evallib.stats.figures import FIGURES
 from evallib.stats.keys import Level, level_name
 from evallib.tables.budget import harm_ranks
 from evallib.tables.columns import COHORT
 from evallib.tables.metrics import COHORT_METRICS
 
 _FIGURES = [field.name for x in COHORT_METRICS.columns if x is not COHORT for field in x.fields]
+_ADDITIVE = ("n", "n_positive", "n_scored", *CONFUSION)
 
 
 def column_of(metric: str) -> str:
@@ -26,8 +29,9 @@ def column_of(metric: str) -> str:
 
 def require_dimension(run: Results, option: str, dimension: str) -> None:
     if dimension not in run.columns:
-        advice = suggest(dimension, run.columns) if run.columns else "The run has no cohorts."
-        raise ConfigError(f"{option}: {dimension!r} is not a dimension of this run. {advice}")
+        what = "release" if run.released else "run"
+        advice = suggest(dimension, run.columns) if run.columns else f"The {what} has no cohorts."
+        raise ConfigError(f"{option}: {dimension!r} is not a dimension of this {what}. {advice}")
 
 
 def values_of(run: Results, dimension: str, owner: Mapping[str, str]) -> list[str]:
@@ -37,8 +41,8 @@ def values_of(run: Results, dimension: str, owner: Mapping[str, str]) -> list[st
         raise ConfigError(
             f"The run has no level with all of {', '.join([*owner, dimension])}. Give fewer."
         )
-    where, column = pc.field("cohort_level") == levels[0], run.columns[dimension]
-    rows = run.read("shareable_metrics", [column], where & _belongs_to(run, owner))
+    where, column = pc.field("cohort_level").isin(levels), run.columns[dimension]
+    rows = run.read("cohort_metrics", [column], where & _belongs_to(run, owner))
     return sorted(rows[column].unique().to_pylist()) if rows else []
 
 
@@ -51,27 +55,27 @@ def _belongs_to(run: Results, owner: Mapping[str, str]) -> pc.Expression:
 
 
 class Scope:
-    """A run's cohorts, or overall and one owner's. Each is known by its position in `roster`."""
+    """Each cohort is known by its position in `roster`, where overall is the first."""
 
     def __init__(self, run: Results, owner: Mapping[str, str]) -> None:
         self.run, self.config, self.owner = run, run.config, owner
-        self.levels = [x for x in self.config.levels if not x or set(owner) <= set(x)]
-        names = [level_name(level) for level in self.levels]
+        levels = [x for x in self.config.levels if not x or set(owner) <= set(x)]
         self._own = pc.scalar(True)
         if owner:
-            self._own = OVERALL | (pc.field("cohort_level").isin(names) & _belongs_to(run, owner))
+            listed = pc.field("cohort_level").isin([level_name(level) for level in levels])
+            self._own = OVERALL | (listed & _belongs_to(run, owner))
 
         columns = ["cohort_id", "parent_cohort_id", "cohort_level", "cohort_name", "cohort_order"]
-        columns += ["hidden", "n_scored", *run.columns.values()]
+        columns += ["n_scored", *run.columns.values()]
         one_model = pc.field("model") == next(iter(self.config.models))
-        roster = run.read("shareable_metrics", columns, self._own & one_model)
-        if roster is None:
-            raise ConfigError(f"The run of {run.day} has no shareable_metrics. Results it again.")
+        roster = run.read("cohort_metrics", columns, self._own & one_model)
+        assert roster is not None, "every run and every release has overall"
         self.roster = roster.sort_by("cohort_order").combine_chunks()
         if owner and len(self.roster) == 1:
             raise ConfigError(self._no_such_owner())
-        self.hidden: Array = self.roster["hidden"].to_numpy()
-        self.level_of: Array = pc.index_in(self.roster["cohort_level"], pa.array(names)).to_numpy()
+        names = self.roster["cohort_level"].unique()
+        self.levels = [level for level in levels if level_name(level) in names.to_pylist()]
+        self.level_of: Array = pc.index_in(self.roster["cohort_level"], names).to_numpy()
 
     def __len__(self) -> int:
         return len(self.roster)
@@ -83,12 +87,9 @@ class Scope:
         where: pc.Expression | None = None,
         among: Array | None = None,
     ) -> pa.Table | None:
-        """The rows of the cohorts that are shown, or of some of them, with each one's position."""
+        """The rows of the scope's cohorts, or of some of them, with each one's position."""
         ids, where = self.roster["cohort_id"], self._own if where is None else self._own & where
         among = np.arange(len(self)) if among is None else among
-        among = among[~self.hidden[among]]
-        if not len(among):
-            return None
         if len(among) < len(self) / 2:
             where &= pc.field("cohort_id").isin(ids.take(among).combine_chunks())
         rows = self.run.read(table, ["cohort_id", *columns], where)
@@ -98,35 +99,54 @@ class Scope:
         rows = rows.append_column("at", at)
         return (rows.filter(at.is_valid()) if at.null_count else rows) or None
 
-    def overall_rows(self, table: str, columns: Sequence[str]) -> list[Row]:
-        rows = self.read(table, columns, OVERALL, np.zeros(1, dtype=int))
-        return rows.to_pylist() if rows else []
-
-    def position(self, ids: pa.ChunkedArray) -> Array:
+    def position(self, ids: pa.Array | pa.ChunkedArray) -> Array:
         """-1 for a cohort that is not in the roster."""
-        return pc.index_in(ids, self.roster["cohort_id"]).fill_null(-1).to_numpy()
+        return np.asarray(pc.index_in(ids, self.roster["cohort_id"]).fill_null(-1))
 
     def level(self, at: int) -> Level:
         return self.levels[self.level_of[at]]
 
-    def values(self, at: int) -> list[str]:
-        return [self.roster[self.run.columns[name]][at].as_py() for name in self.level(at)]
+    def values(self, at: int) -> dict[str, str]:
+        return {name: self.roster[self.run.columns[name]][at].as_py() for name in self.level(at)}
 
     @cached_property
     def parents(self) -> Array:
         return self.position(self.roster["parent_cohort_id"])
 
     @cached_property
-    def subject(self) -> int:
-        """The cohort that the report is about: the owner as a whole, or else overall."""
-        whole = [i for i, level in enumerate(self.levels) if set(level) == set(self.owner)]
-        return int(np.argmax(self.level_of == whole[0])) if whole else 0
+    def parts(self) -> Array:
+        """The fewest cohorts that together are the owner. Without an owner, that is overall."""
+        if not self.owner:
+            return np.zeros(1, dtype=int)
+        coarsest = min(range(1, len(self.levels)), key=lambda index: len(self.levels[index]))
+        return np.flatnonzero(self.level_of == coarsest)
+
+    @property
+    def subject(self) -> int | None:
+        """The cohort that the report is about. An owner that no level lists alone has none."""
+        return int(self.parts[0]) if len(self.level(self.parts[0])) == len(self.owner) else None
+
+    @property
+    def first_level(self) -> int:
+        """The level to open on: the first that divides the subject."""
+        finer = (at for at, level in enumerate(self.levels) if len(level) > len(self.owner))
+        return next(finer, 1)
 
     @cached_property
-    def headlines(self) -> dict[tuple[str, int], Row]:
-        """The figures of overall and of the subject, by model and position."""
-        rows = self.read("shareable_metrics", _FIGURES, among=np.unique([0, self.subject]))
-        return {(row["model"], row["at"]): row for row in (rows.to_pylist() if rows else [])}
+    def _headlines(self) -> list[Row]:
+        rows = self.read("cohort_metrics", _FIGURES, among=np.union1d([0], self.parts))
+        return list(rows.to_pylist()) if rows else []
+
+    def overall(self, model: str) -> Row:
+        return next(row for row in self._headlines if (row["model"], row["at"]) == (model, 0))
+
+    def own(self, model: str) -> Row:
+        """The subject's figures; or without a subject, only the counts that its parts add up to."""
+        rows = [x for x in self._headlines if x["model"] == model and x["at"] in self.parts]
+        if self.subject is not None:
+            return rows[0]
+        sums = {x: None if rows[0][x] is None else sum(row[x] for row in rows) for x in _ADDITIVE}
+        return dict.fromkeys(rows[0]) | sums | {"provisional": any(x["provisional"] for x in rows)}
 
     def metrics(self, model: str) -> list[str]:
         """The metrics that the page offers: those that are compared, and AUC."""
@@ -135,11 +155,16 @@ class Scope:
             metrics.append("auc")
         if self.config.fairness.flag_is == "burden":  # the worst error comes first
             metrics.sort(key=lambda metric: harm_ranks("burden")[metric] > 0)
-        labelled = self.headlines.get((model, 0), {}).get("n")
-        return [metric for metric in metrics if labelled or not CATALOGUE[metric].better]
+        return [x for x in metrics if has_outcomes(self.overall(model)) or not FIGURES[x].by_labels]
 
     def _no_such_owner(self) -> str:
+        small = " A release leaves out the smallest." if self.run.released else ""
         for dimension, value in self.owner.items():
             if value not in (known := values_of(self.run, dimension, {})):
-                return f"--for: no cohort has {dimension} {value!r}. {suggest(value, known)}"
+                return f"--for: no cohort has {dimension} {value!r}.{small} {suggest(value, known)}"
         return "--for: no cohort has all of these values. Give fewer, or add a level with them all."
+
+
+def has_outcomes(row: Row) -> bool:
+    """Whether any label is known in a row of `cohort_metrics`."""
+    return bool(row["n"]) and row["n_positive"] is not None

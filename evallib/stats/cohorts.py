@@ -55,11 +55,12 @@ def listing_order(keys: Keys, bands: Mapping[str, Sequence[str]]) -> Array:
 
 
 def _ranks(column: Categorical, bands: Sequence[str]) -> Array:
-    """Bands keep their own order. Otherwise whole numbers go by size, then text, then (missing)."""
+    """Bands keep their own order. Otherwise numbers go by size, so 5A is before 10A."""
     values = column.values
     if bands:
         return pc.index_in(values, pa.array([*bands, MISSING])).to_numpy()[column.codes]
-    digits = pc.if_else(pc.utf8_is_decimal(values), pc.utf8_length(values), None)
-    by = pa.table({"missing": pc.equal(values, MISSING), "digits": digits, "text": values})
+    padded = pc.replace_substring_regex(values, "[0-9]+", "0" * 20 + r"\0")
+    padded = pc.replace_substring_regex(padded, "0*([0-9]{20,})", r"\1")
+    by = pa.table({"missing": pc.equal(values, MISSING), "padded": padded, "text": values})
     order = pc.sort_indices(by, [(name, "ascending") for name in by.column_names]).to_numpy()
     return np.argsort(order)[column.codes]

@@ -2,7 +2,17 @@
 
 from collections.abc import Iterable, Mapping
 
-from evallib.tables import changes, comparisons, details, fairness, metrics, pairs, runs, weak_spots
+from evallib.tables import (
+    changes,
+    comparisons,
+    details,
+    fairness,
+    metrics,
+    pairs,
+    releases,
+    runs,
+    weak_spots,
+)
 from evallib.tables.declaration import Table
 
 TABLES: dict[str, Table] = {
@@ -18,7 +28,8 @@ TABLES: dict[str, Table] = {
         pairs.MODEL_COMPARISONS,
         changes.COHORT_CHANGES,
         changes.COHORT_PROFILES,
-        metrics.SHAREABLE_METRICS,
+        releases.RELEASES,
+        releases.SHAREABLE_METRICS,
         runs.RUNS,
     )
 }
@@ -32,12 +43,8 @@ def dimension_columns(dimensions: Iterable[str], held: Mapping[str, str]) -> dic
     taken by a result column or by another dimension.
     """
     columns = {name: held.get(name, name) for name in (*dimensions, *held)}
-    reserved = {
-        field.name
-        for table in TABLES.values()
-        if table is not weak_spots.WEAK_SPOTS
-        for field in table.schema({})
-    }
+    beside = [table for table in TABLES.values() if table.meets_dimensions]
+    reserved = {field.name for table in beside for field in table.schema({})}
     for name in (name for name in columns if name not in held):
         taken = reserved | {x.casefold() for other, x in columns.items() if other != name}
         while columns[name].casefold() in taken:

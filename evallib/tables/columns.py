@@ -12,6 +12,7 @@ from evallib.stats.catalogue import CATALOGUE
 from evallib.stats.rates import Estimate
 
 TEXT, NUMBER, COUNT, FLAG, DATE = pa.string(), pa.float64(), pa.int64(), pa.bool_(), pa.date32()
+MOMENT = pa.timestamp("us", "UTC")
 ALL = "(all)"
 """What a dimension's column holds in a level that leaves the dimension out."""
 

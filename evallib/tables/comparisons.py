@@ -59,7 +59,7 @@ def _comparisons(run: Evidence, model: str) -> Iterator[Values]:
     def judge(metric: str, adjusted: Array | None) -> Judged:
         references = settled if FIGURES[metric].by_labels else everyone
         against = partial(_against, run, metric, shares[metric], unsettled, adjusted)
-        return _beside_outliers(against, references)
+        return beside_outliers(against, references)
 
     adjusts = [x for x in shares if adjusted.any() and CATALOGUE[x].test == "fisher"]
     main = [judge(metric, adjusted if metric in adjusts else None) for metric in shares]
@@ -74,7 +74,7 @@ def _comparisons(run: Evidence, model: str) -> Iterator[Values]:
             **columns(judged, (apart, "the reference shares no stratum with the cohort")),
             "explained_by": cause,
             "adjusted_for": choose(strata_codes, strata_names),
-            **{f"raw_{name}": _only_where(adjusted, raw[name]) for name in _RAW},
+            **{f"raw_{name}": only_where(adjusted, raw[name]) for name in _RAW},
         }
 
 
@@ -87,7 +87,7 @@ def _with_settled_labels(run: Evidence, everyone: References) -> tuple[Reference
     provisional = run.provisional(everyone.model)
 
     def in_doubt(references: References) -> Array:
-        return run.lacks_labels(references.cells(), own) | references.include(run.untested)
+        return run.lacks_labels(references.cells(), own) | (references.count_in(run.untested) > 0)
 
     spoilt = np.bincount(groups, in_doubt(everyone) & ~provisional) > 0
     enough_left = np.bincount(groups, ~provisional) > 1
@@ -132,7 +132,7 @@ def _auc_gap(run: Evidence, references: References) -> Gap:
     return auc_gap(own, reference, run.config.sampling)
 
 
-def _beside_outliers(against: Callable[[References], Judged], references: References) -> Judged:
+def beside_outliers(against: Callable[[References], Judged], references: References) -> Judged:
     """One bad school lowers the rest that all the others are compared with.
 
     So a gap the other way stands only if it also holds without the siblings that stand out.
@@ -161,7 +161,7 @@ def _beside_outliers(against: Callable[[References], Judged], references: Refere
     return replace(first, found=replace(first.found, verdict=verdict, watch=watch), mirrors=echo)
 
 
-def _only_where(shown: Array, values: Any) -> Any:
+def only_where(shown: Array, values: Any) -> Any:
     if isinstance(values, pa.Array):
         return values.take(pa.array(np.arange(len(shown)), mask=~shown))
     blanked = np.where(shown, values, np.nan)

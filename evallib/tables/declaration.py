@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from evallib.tables.columns import COHORT, COHORT_COLUMNS, DIMENSION, LEVEL, RUN_COLUMNS, Column
+from evallib.tables.columns import COHORT, COHORT_COLUMNS, DIMENSION, RUN_COLUMNS, Column
 
 Values = Mapping[str, Any]
 """Some rows of a table: for each column's name, what `Column.arrays` takes."""
@@ -20,7 +20,6 @@ class Need(Enum):
     PARENTS = auto()  # each cohort's rows ranked within its parent
     PAIRS = auto()  # two models' scores side by side
     SPOTS = auto()  # the search for weak spots
-    MASK = auto()  # which cohorts a wide audience may not see
     EVERY_TABLE = auto()  # all the tables that come before it
 
 
@@ -41,11 +40,18 @@ class Table:
     applies: Callable[[Any], object] = lambda _: True
     requires: str | None = None
     """Whether a run with some `Evidence` has the table, and what that takes, in words."""
+    lasting: bool = False
+    """Whether its rows belong to their date rather than to a run, so that a rerun leaves them."""
+
+    @property
+    def meets_dimensions(self) -> bool:
+        """Whether its columns stand beside those of dimensions, which must then be named apart."""
+        return COHORT in self.columns
 
     def schema(self, dimensions: Mapping[str, str]) -> pa.Schema:
         """The written columns. One that a held dimension has the name of is `result_<name>`."""
         described = [*COHORT_COLUMNS, *(replace(DIMENSION, name=x) for x in dimensions.values())]
-        beside = dimensions.values() if COHORT in self.columns or LEVEL in self.columns else ()
+        beside = dimensions.values() if self.meets_dimensions else ()
         taken, fields = {name.casefold() for name in beside}, []
         for column in (*RUN_COLUMNS, *self.columns):
             own = [x.with_name(f"result_{x.name}") if x.name in taken else x for x in column.fields]

@@ -51,7 +51,7 @@ def _calibration(bands: CalibrationBands, _: float | None) -> Iterator[Values]:
 COHORT_CURVES = Table(
     "cohort_curves",
     "About 50 exact points along each cohort's ROC curve (200 for overall), at least "
-    "privacy.min_cohort rows apart. The corner where no one is flagged is not a row.",
+    "ten rows apart. The corner where no one is flagged is not a row.",
     "model, cohort, threshold",
     [
         MODEL,

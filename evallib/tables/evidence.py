@@ -18,7 +18,7 @@ from evallib.stats.arrays import Array, find
 from evallib.stats.audit import RowAudit
 from evallib.stats.categorical import Categorical
 from evallib.stats.counted import Counted
-from evallib.stats.counts import Cells, Paired, Placed
+from evallib.stats.counts import Cell, Cells, Paired, Placed
 from evallib.stats.figures import FIGURES
 from evallib.stats.keys import Level
 from evallib.stats.search import SMALL
@@ -30,11 +30,17 @@ NO_LABELS = "the run has no labels"
 _QUOTES_AND_DASHES = r"[\"'`´\p{Pi}\p{Pf}\p{Pd}]"
 
 
-class Mask(NamedTuple):
-    """Per cohort: whether its figures are hidden; and by model, whether its adjusted ones are."""
+class Release(NamedTuple):
+    """What the `Evidence` of a release has besides its counts, which are never under zero."""
 
-    hidden: Array
-    adjustment_hidden: dict[str, Array]
+    cells: dict[str, Cells]
+    """By model, the noisy counts as they were drawn. Only these add up without a bias."""
+    counted: Sequence[Cell]
+    """The cells that were released. The others are empty."""
+    provisional: dict[str, Array]
+    not_adjusted_for: Sequence[str]
+    log: Sequence[Mapping[str, Any]]
+    """The rows of `releases` for its date, its own last."""
 
 
 def looks_reversed(overall: Mapping[str, Any]) -> bool:
@@ -58,7 +64,7 @@ class Evidence:
     details: Sequence[Outputs] = ()
     placed: dict[str, Placed] = field(default_factory=dict)
     pairs: dict[tuple[str, str], Paired] = field(default_factory=dict)
-    mask: Mask | None = None
+    release: Release | None = None
     earlier: dict[str, pa.Table] = field(default_factory=dict)
     """For each model that has a past, each cohort's last row of `cohort_profiles`, or nulls."""
     vanished: dict[str, pa.Table] = field(default_factory=dict)
@@ -87,6 +93,8 @@ class Evidence:
     @cached_property
     def labelled(self) -> bool:
         """Whether any scored row has a label. If none has, the run is a selection audit."""
+        if self.release:
+            return "tp" in self.release.counted
         return any(counts.cells.n[0] for counts in self.counted.counts.values())
 
     @property

@@ -25,7 +25,7 @@ from evallib.tables.pairs import MODEL_COMPARISONS
 
 NAMED = 5
 """How many cohorts a gate's result names in each of its sentences."""
-_LISTED = 1000
+LISTED = 1000
 _AGAINST = {
     "reference": COHORT_COMPARISONS,
     "baseline": MODEL_COMPARISONS,
@@ -44,6 +44,8 @@ class GateResult:
     """The ids of the first thousand cohorts that fail it, the worst first."""
     unproven: Sequence[str] = ()
     """Likewise, of those that would fail it but for what chance can do."""
+    why: Literal["lost", "unknown"] | None = None
+    """If it was not evaluated: whether a part of its level was lost, or nothing could be judged."""
 
     def __str__(self) -> str:
         return f"{self.model}, {self.gate}: {self.status.replace('_', ' ')}. {self.detail}".strip()
@@ -88,16 +90,17 @@ def _check(run: Evidence, gate: Gate, model: str) -> GateResult:
         return _few([x + y for x, y in zip(names, values, strict=True)], int(marked.sum()))
 
     def ids(marked: Array) -> list[str]:
-        cohorts = found.cohorts[worst_first(marked)[:_LISTED]]
+        cohorts = found.cohorts[worst_first(marked)[:LISTED]]
         return list(run.described["cohort_id"].take(cohorts).to_pylist())
 
     status: Literal["passed", "failed", "not_evaluated"] = "not_evaluated"
+    why: Literal["lost", "unknown"] | None = None
     if found.failing.any():
         status, said = "failed", [named(found.failing)]
     elif lost := list(_lost(run, gate, model, level)):
-        said = lost
+        why, said = "lost", lost
     elif found.unjudged.all():
-        said = [found.why]
+        why, said = "unknown", [found.why]
     else:
         status, said = "passed", []
         if found.unproven.any():
@@ -112,7 +115,7 @@ def _check(run: Evidence, gate: Gate, model: str) -> GateResult:
     fails_run = status == "failed" or (status == "not_evaluated" and gate.if_unknown == "fail")
     detail = " ".join(f"{sentence}." for sentence in said)
     return GateResult(
-        str(gate), model, status, detail, fails_run, ids(found.failing), ids(found.unproven)
+        str(gate), model, status, detail, fails_run, ids(found.failing), ids(found.unproven), why
     )
 
 

@@ -1,6 +1,5 @@
-"""`cohort_metrics`, and `shareable_metrics`, which is the same under the privacy mask."""
+"""`cohort_metrics`: every metric in every cohort."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -16,10 +15,9 @@ from evallib.stats.rates import Estimate
 from evallib.stats.thresholds import net_benefit
 from evallib.tables import columns
 from evallib.tables.columns import COHORT, COUNT, FLAG, MODEL, TEXT, Column, choose
-from evallib.tables.declaration import Need, Table, Values
+from evallib.tables.declaration import Table, Values
 from evallib.tables.evidence import NO_LABELS, Evidence
 
-_ALWAYS_SHOWN = ("model", "cohort_order", "threshold")
 _UNKNOWN_WITHOUT_LABELS = ("n_positive", *CONFUSION, "recall_min", "recall_max")
 _LACKING = {"flags": "the model has no threshold", "score": "the model gives no score"}
 
@@ -132,36 +130,4 @@ COHORT_METRICS = Table(
         Column("undefined", "Which metrics are NULL, and why.", TEXT),
     ],
     lambda run: (_metrics(run, model) for model in run.config.models),
-)
-
-
-def _shareable(run: Evidence) -> Iterator[Values]:
-    assert run.mask is not None
-    hidden = run.mask.hidden
-    shown = pa.array(np.arange(len(hidden)), mask=hidden)
-    for exact in run.tables[COHORT_METRICS.name].compact:
-        model, values = exact["model"][0].as_py(), {}
-        for column in COHORT_METRICS.columns:
-            masked = hidden.any() and column.name not in _ALWAYS_SHOWN
-            arrays = [exact[field.name] for field in column.fields]
-            values[column.name] = [x.take(shown) for x in arrays] if masked else arrays
-        if run.config.models[model].flags:
-            # The level's highest rate may be a hidden cohort's, which any ratio to it would reveal.
-            cells = run.counted.counts[model].cells.take_or_empty(shown.fill_null(-1).to_numpy())
-            values["impact_ratio"] = [impact_ratio(run.config, run.counted.cohorts, cells)]
-        flags = {"hidden": hidden, "adjustment_hidden": run.mask.adjustment_hidden[model]}
-        yield {**values, **flags, "cohort": exact["cohort"]}
-
-
-SHAREABLE_METRICS = Table(
-    "shareable_metrics",
-    "cohort_metrics without the figures that could expose a person.",
-    "model, cohort",
-    [
-        *COHORT_METRICS.columns,
-        Column("hidden", "Whether its figures are withheld, for its own sake or another's.", FLAG),
-        Column("adjustment_hidden", "Whether reports withhold its adjusted comparisons.", FLAG),
-    ],
-    _shareable,
-    needs=[COHORT_METRICS, Need.MASK],
 )

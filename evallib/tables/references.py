@@ -93,10 +93,10 @@ class References:
     def without(self, siblings: Array) -> "References":
         return replace(self, left_out=self.left_out | siblings)
 
-    def include(self, marked: Array) -> Array:
-        """Whether each cohort's reference holds any of some cohorts."""
+    def count_in(self, marked: Array) -> Array:
+        """How many of some cohorts each cohort's reference holds."""
         groups, counted = self.counted.cohorts.sibling_groups, marked & ~self.left_out
-        in_rest = np.bincount(groups, counted)[groups] > counted
+        in_rest = np.bincount(groups, counted)[groups] - counted
         return np.where(self.sibling == REST, in_rest, np.append(marked, False)[self.others])
 
     def cells(self, own: Cells | None = None) -> Cells:

@@ -10,13 +10,12 @@ import pyarrow as pa
 
 from evallib import __version__
 from evallib.stats.audit import REASONS
-from evallib.tables.columns import COUNT, DATE, TEXT, Column
+from evallib.tables.columns import COUNT, DATE, MOMENT, TEXT, Column
 from evallib.tables.declaration import Need, Table, Values
 from evallib.tables.evidence import Evidence
 from evallib.tables.gates import check_gates
 
 FORMAT_VERSION = 1
-_MOMENT = pa.timestamp("us", "UTC")
 _json = partial(json.dumps, ensure_ascii=False)
 
 
@@ -57,8 +56,8 @@ RUNS = Table(
     "run",
     [
         Column("status", "succeeded or gate_failed. A run that stops writes no row.", TEXT),
-        Column("started_at", "When the run started.", _MOMENT),
-        Column("finished_at", "When its tables were ready.", _MOMENT),
+        Column("started_at", "When the run started.", MOMENT),
+        Column("finished_at", "When its tables were ready.", MOMENT),
         Column("rows_read", "Rows in the window that pass input.where.", COUNT),
         Column(
             "rows_evaluated", "Rows that a model scored, with a label if the run has any.", COUNT

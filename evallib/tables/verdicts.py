@@ -35,6 +35,7 @@ VERDICT_COLUMNS = [
     ),
 ]
 ECHO_OF = Column("explained_by", "The cohort whose gap this one only echoes, if any.", TEXT)
+ON_WATCH = "on watch: chance could give such a gap somewhere in the run"
 FINDINGS = ("worse", "differs")
 """The verdicts that call for attention, the graver first."""
 Explanations = Sequence[tuple[Array, str]]
@@ -77,7 +78,7 @@ class Judged:
             ),
             (self.withheld, "provisional: too many labels are still missing"),
             (unsure & np.isnan(gap.p_value), f"fewer than {FEWEST_FOR_AUC} positives or negatives"),
-            (found.watch, "on watch: chance could give such a gap somewhere in the run"),
+            (found.watch, ON_WATCH),
             (self.mirrors, "the gap is only to siblings that stand out themselves"),
             (unsure, "too little data to tell"),
             strict=True,

@@ -123,7 +123,7 @@ def test_sparks_own_settings_serve_the_input_the_output_and_sql(store, tmp_path)
 
     ran = command("run", config, "--date", DAYS[0], cwd=tmp_path, environment=environment)
     assert ran.returncode == 0, ran.stderr
-    assert f"Report: s3a://lake/d/reports/{DAYS[0]}.html" in ran.stdout
+    assert f"confidential: s3a://lake/d/internal/{DAYS[0]}.html" in ran.stdout
     query = ("SELECT max(n) AS n FROM latest_metrics", "--format", "csv")
     asked = command("sql", "s3a://lake/d", *query, cwd=tmp_path, environment=environment)
     frame = rows.to_pandas()

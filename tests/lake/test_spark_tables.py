@@ -12,6 +12,8 @@ from evallib.lake.dialects import SPARK
 from evallib.lake.folder import Folder
 from evallib.lake.spark_tables import SparkLake
 from evallib.lake.views import script
+from evallib.report.page import render
+from evallib.report.publish import of_release
 from evallib.stats.catalogue import CATALOGUE
 from tests.lake.support import (
     DAYS,
@@ -69,7 +71,7 @@ def test_the_tables_equal_those_in_parquet_and_carry_comments(output, tmp_path):
         assert sorted(first, key=repr) == sorted(plain.to_pylist(), key=repr)
     recall = open_lake(str(output.path)).schema("cohort_metrics").field("recall")
     assert CATALOGUE["recall"].question.encode() in recall.metadata.values()
-    assert (output.path / "reports" / f"{DAYS[0]}.html").stat().st_size
+    assert (output.path / "internal" / f"{DAYS[0]}.html").stat().st_size
 
 
 def test_kill_9_at_each_commit_loses_and_doubles_nothing(output):
@@ -148,6 +150,18 @@ def test_a_new_dimension_and_model_leave_old_dates_readable(output):
     assert open_lake(str(output.path)).complete_run(DAYS[1])
 
 
+@pytest.mark.parametrize("format", ["delta", "iceberg"])
+def test_of_two_racing_runs_one_releases_and_reruns_keep_that(platform, tmp_path, format):
+    output, release = Output(platform, tmp_path, format), "privacy.release=true"
+    assert output.race((DAYS[0], release), (DAYS[0], release)) == [0, 0]
+    [logged] = ask(output.path, "FROM releases")
+    assert {row["run_id"] for row in ask(output.path, "FROM shareable_metrics")} == {
+        logged["release_id"]
+    }
+    written = (output.path / "reports" / f"{DAYS[0]}.html").read_text("utf-8")
+    assert render(of_release(open_lake(str(output.path)), None), {}) == written
+
+
 def test_of_two_names_racing_for_an_empty_output_one_is_refused(platform, tmp_path):
     output = Output(platform, tmp_path, "iceberg")
     codes = output.race((DAYS[0], "name=a"), (DAYS[1], "name=b"))
@@ -161,7 +175,7 @@ def test_a_catalog_without_views_still_gets_its_tables(platform, tmp_path):
     config = scheduled(tmp_path, output={"database": "ice.screening"})
     assert finish(start(publish, config, DAYS[0], environment=platform.environment)) == 0
     assert open_lake(str(platform.folder / "ice" / "screening")).complete_run(DAYS[0])
-    assert (platform.folder / "ice" / "screening" / "reports" / f"{DAYS[0]}.html").exists()
+    assert (platform.folder / "ice" / "screening" / "internal" / f"{DAYS[0]}.html").exists()
     arguments = (config, DAYS[0], "output.database=absent.screening")
     assert finish(start(publish, *arguments, environment=platform.environment)) == 2
 
@@ -172,7 +186,7 @@ def test_tables_too_large_for_the_driver_give_the_same_curves_and_a_report(platf
     publish(scheduled(tmp_path), DAYS[0])
     query = "SELECT * EXCLUDE (run_id) FROM cohort_curves ORDER BY cohort_id, threshold"
     assert ask(output.path, query) == ask(tmp_path / "output", query) != []
-    assert "s0" in (output.path / "reports" / f"{DAYS[0]}.html").read_text(encoding="utf-8")
+    assert "s0" in (output.path / "internal" / f"{DAYS[0]}.html").read_text(encoding="utf-8")
 
 
 def publish_without_the_folder(config, day):

@@ -71,7 +71,9 @@ def test_every_table_reads_whole(sql, table):
 
 
 def assert_report_shows(day, *options):
-    assert main(["report", "output", "--date", day, "--to", "page.html", *options]) == 0
+    assert (
+        main(["report", "output", "--internal", "--date", day, "--to", "page.html", *options]) == 0
+    )
     page = Path("page.html").read_text(encoding="utf-8")
     rows = released("cohort_metrics").query("model == 'new' and as_of_date == @day")
     overall, north = (rows.set_index("cohort_name").loc[x] for x in ("overall", "school=North"))
@@ -83,6 +85,24 @@ def assert_report_shows(day, *options):
 @pytest.mark.parametrize("day", ["2026-03-01", "2026-03-02"])
 def test_its_report_renders(day):
     assert_report_shows(day)
+
+
+def test_its_masked_rows_are_not_taken_for_a_release(capsys):
+    assert main(["report", "output"]) == 2
+    assert "has no release" in capsys.readouterr().err
+
+
+@pytest.mark.usefixtures("spark")
+def test_a_release_can_be_added_to_it(sql):
+    assert (
+        main(["run", "config.yaml", "--date", "2026-03-03", "--set", "privacy.release=true"])
+        == GATE_FAILED
+    )
+    old = sql("FROM shareable_metrics WHERE noise_sd IS NULL")
+    assert_same_rows(old, released("shareable_metrics"), check_exact=True)
+    assert "2026-03-01" not in pages.own_part(
+        Path("output/reports/2026-03-03.html").read_text("utf-8")
+    )
 
 
 def test_its_report_renders_whatever_has_become_of_its_settings():
@@ -114,7 +134,7 @@ def test_a_new_date_is_compared_with_its_old_ones(sql):
         old = sql(f"FROM {table} WHERE as_of_date < '2026-03-03'")
         assert_same_rows(old, released(table), check_exact=True)
     assert len(sql("FROM complete_runs")) == 3
-    page = Path("output/reports/2026-03-03.html").read_text(encoding="utf-8")
+    page = Path("output/internal/2026-03-03.html").read_text(encoding="utf-8")
     assert "2026-03-01" in pages.own_part(page)
 
 

@@ -25,13 +25,28 @@ def demo_output(spark, tmp_path_factory):
     config = Path(__file__).parents[2] / "conf" / "demo.yaml"
     places = ["--set", f"input.path={source}", "--set", f"output.path={folder / 'output'}"]
     for day in ("2026-03-29", "2026-04-26"):
-        assert cli.main(["run", str(config), *places, "--date", day]) in (0, 3)
+        assert cli.main(
+            ["run", str(config), *places, "--set", "privacy.release=true", "--date", day]
+        ) in (0, 3)
     return folder / "output"
 
 
 @pytest.fixture(scope="session")
 def demo_report(demo_output):
-    return (demo_output / "reports" / "2026-04-26.html").read_text("utf-8")
+    return (demo_output / "internal" / "2026-04-26.html").read_text("utf-8")
+
+
+@pytest.fixture
+def released(evaluate, tmp_path_factory):
+    """`evaluate`, with a release into an output of its own."""
+
+    def run(frame, privacy=(), **settings):
+        output = tmp_path_factory.mktemp("output")
+        return evaluate(
+            frame, **{"output": output, "privacy": {"release": True, **dict(privacy)}} | settings
+        )
+
+    return run
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +78,8 @@ def visit(browser, tmp_path):
         page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
         page.on("request", lambda x: x.url != file.as_uri() and trouble.append(x.url))
         page.goto(file.as_uri())
+        if "<iframe" not in report:
+            page.wait_for_selector("html[data-ready]")
         return page
 
     yield open_page

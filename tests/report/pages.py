@@ -1,17 +1,25 @@
-"""Reading a report's file as someone with a text editor would."""
+"""Reading a report's file without a browser."""
 
 import html
 import json
 import re
+import zlib
+
+import numpy as np
 
 
 def figures(page):
-    return json.loads(re.search(r'id="figures">(.*?)</script>', page, re.DOTALL)[1])
+    length, text = re.search(r'id="figures">(\d+) (.*?)</script>', page).groups()
+    digits = np.frombuffer(text.replace("~", "<").encode(), np.uint8).reshape(-1, 2) - ord("#")
+    bits = (digits @ [91, 1])[:, None] >> np.arange(12, -1, -1) & 1
+    return json.loads(zlib.decompress(np.packbits(bits).tobytes()[: int(length)]))
 
 
 def own_part(page):
     """The file without its code."""
-    return page[page.index("<body>") : page.index("</script>")]
+    return page[page.index("<body>") : page.index("<script")] + json.dumps(
+        figures(page), ensure_ascii=False
+    )
 
 
 def text(page):

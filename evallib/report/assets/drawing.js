@@ -8,21 +8,44 @@ const SYMBOLS = {
   better: "triangle-up",
   differs: "diamond",
   ok: "circle",
+  watch: "triangle-down-open",
   inconclusive: "circle-open",
 };
 const markerOf = (state, size) => ({
   symbol: SYMBOLS[state] ?? "square",
   color: colour(state),
   size: SYMBOLS[state]?.startsWith("triangle") ? size + 3 : size,
-  line: { width: state === "inconclusive" ? 1.5 : 0 },
+  line: { width: SYMBOLS[state]?.endsWith("open") ? 1.5 : 0 },
 });
 
 /** Plotly reads tags and entities in any text that it is given. */
 const plain = (text) => text.replace(/&/g, "&amp;").replace(/</g, "&lt;").replace(/>/g, "&gt;");
 
-function shortened(text, most) {
-  const letters = [...text];
-  return plain(letters.length > most ? `…${letters.slice(1 - most).join("")}` : text);
+const widthOf = (letters) => letters.reduce((sum, letter) => sum + (letter > "\u2e7f" ? 2 : 1), 0);
+
+function fitted(letters, room) {
+  if (widthOf(letters) <= room) return letters.join("");
+  let count = Math.max(Math.min(letters.length, room - 1), 1);
+  while (count > 1 && widthOf(letters.slice(0, count)) > room - 1) count--;
+  return `${letters.slice(0, count).join("")}…`;
+}
+
+/** Labels that fit in so many letters' width. Each keeps the part that tells it from the others. */
+function shortened(names, room) {
+  const all = names.map((name) => [...name]);
+  const shared = (a, b) => a.findIndex((letter, at) => letter !== b[at]);
+  const labels = all.map((letters) => {
+    const alike = all.map((other) => (other === letters ? 0 : shared(letters, other)));
+    const differsAt = Math.max(...alike.map((at) => (at < 0 ? letters.length - 1 : at)));
+    if (widthOf(letters) <= room || widthOf(letters.slice(0, differsAt + 2)) < room) return fitted(letters, room);
+    const start = fitted(letters, Math.floor(room / 3));
+    const left = room - widthOf([...start]);
+    let from = Math.max(differsAt - 2, 0);
+    while (from > 0 && widthOf(letters.slice(from - 1)) <= left) from--;
+    return start + fitted(letters.slice(from), left);
+  });
+  const twin = (label, at) => labels.some((other, index) => index !== at && other === label);
+  return labels.map((label, at) => (twin(label, at) ? `${label} (${at + 1})` : label));
 }
 
 function axis(title, settings = {}) {
@@ -38,7 +61,7 @@ function axis(title, settings = {}) {
 }
 
 const rateAxis = (title, metric, settings) =>
-  axis(title, { tickformat: isDecimal(metric) ? ".2f" : ".1~%", ...settings });
+  axis(title, { tickformat: isDecimal(metric) ? ".2f" : ".4~%", ...settings });
 
 const guide = (x, y, dash = "dash") => ({
   x,

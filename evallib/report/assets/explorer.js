@@ -2,23 +2,24 @@
 
 class Explorer {
   constructor(section, model) {
-    Object.assign(this, { section, model, metric: model.metrics[0], trail: [{ level: 1 }] });
-    this.table = new CohortTable(this.part(".listing"), (parent, level) => {
-      this.go([...this.trail, { level, parent }]);
+    Object.assign(this, { section, model });
+    this.table = new CohortTable(this.part(".listing"), model, (parent, level) => {
+      this.go([...view.trail, { level, parent }]);
       this.part(".place button").focus();
     });
     this.part(".place button").addEventListener("click", () => {
-      this.go(this.trail.slice(0, -1));
+      this.go(view.trail.slice(0, -1));
       this.part(".levels :checked").focus();
     });
     this.part(".levels").addEventListener("change", ({ target }) => this.go([{ level: Number(target.value) }]));
     this.part(".metric").addEventListener("change", ({ target }) => {
-      this.metric = model.metrics[target.value];
+      view.metric = model.metrics[target.value].name;
       this.show();
     });
-    addEventListener("beforeprint", () => this.showOtherLevels());
-    addEventListener("afterprint", () => this.part(".other-levels").replaceChildren());
-    this.show();
+  }
+
+  get metric() {
+    return this.model.metrics.find(({ name }) => name === view.metric) ?? this.model.metrics[0];
   }
 
   part(selector) {
@@ -26,8 +27,7 @@ class Explorer {
   }
 
   go(trail) {
-    this.trail = trail;
-    this.table.search.value = "";
+    Object.assign(view, { trail, search: "" });
     this.show();
   }
 
@@ -38,27 +38,37 @@ class Explorer {
   }
 
   show() {
-    const [view, metric] = [this.trail.at(-1), this.metric];
-    const rows = this.rows(view);
-    this.part(`.levels [value="${view.level}"]`).checked = true;
-    this.part(".place").hidden = view.parent == null;
-    this.part(".place strong").textContent = say("table.within", { name: nameOf(view.parent ?? 0) });
-    this.showIntervals(this.part(".intervals"), view, rows);
-    this.showIf("funnel", suitsFunnel(rows, metric), () => funnelFigure(rows, metric));
-
-    const twoWay = report.levels[view.level].dimensions.length === 2 && measured(rows).length > 0;
-    const grid = twoWay && heatGrid(rows);
-    const card = this.showIf("heat", grid && grid.lines.length > 1, (width) => heatFigure(grid, metric, width));
-    card.querySelector(".some").textContent = grid ? someOf(grid.count, rows.length) : "";
-    this.table.show(rows, metric, view.level);
+    const [place, metric] = [view.trail.at(-1), this.metric];
+    const rows = this.rows(place);
+    this.part(`.levels [value="${place.level}"]`).checked = true;
+    this.part(".metric").value = this.model.metrics.indexOf(metric);
+    this.part(".place").hidden = place.parent == null;
+    this.part(".place strong").textContent = say("table.within", { name: nameOf(place.parent ?? 0) });
+    this.showIntervals(this.part(".intervals"), place, rows);
+    const funnel = this.part('[data-chart="funnel"]');
+    funnel.closest("figure").hidden = !suitsFunnel(rows, metric);
+    if (suitsFunnel(rows, metric)) draw(funnel, () => funnelFigure(rows, metric));
+    this.showHeat();
+    this.table.show(rows, metric, place.level);
   }
 
-  showIf(kind, suits, figure) {
-    const chart = this.part(`[data-chart="${kind}"]`);
-    const card = chart.closest("figure");
-    card.hidden = !suits;
-    if (suits) draw(chart, figure);
-    return card;
+  showHeat() {
+    const [place, card] = [view.trail.at(-1), this.part(".heat")];
+    const rows = this.rows(place);
+    const grid = report.levels[place.level].dimensions.length === 2 && measured(rows).length > 0 && heatGrid(rows);
+    card.hidden = !(grid && grid.lines.length > 1 && grid.columns.length > 1);
+    if (card.hidden) return;
+    const tables = card.querySelector(".grid");
+    tables.replaceChildren(...heatTables(grid, this.metric, tables.clientWidth));
+    card.querySelector(".some").textContent = someOf(grid.count, rows.length);
+  }
+
+  /** Fit the window or the paper. Paper cannot be clicked, so it gets all rows, and every level. */
+  fit(printing) {
+    this.showHeat();
+    this.table.render(this.table.limit);
+    if (printing) this.showOtherLevels();
+    else this.part(".other-levels").replaceChildren();
   }
 
   showIntervals(card, { level, parent }, rows) {
@@ -76,9 +86,8 @@ class Explorer {
     draw(chart, (width) => intervalFigure(chosen, metric, width));
   }
 
-  /** Paper cannot be clicked, so it gets every level's intervals. */
   showOtherLevels() {
-    const others = [...report.levels.keys()].filter((level) => level && level !== this.trail.at(-1).level);
+    const others = [...report.levels.keys()].filter((level) => level && level !== view.trail.at(-1).level);
     const cards = others.map((level) => {
       const card = this.part(".intervals").cloneNode(true);
       card.querySelector(".chart").replaceWith(element("div", { className: "chart", role: "img" }));

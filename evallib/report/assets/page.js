@@ -1,7 +1,8 @@
 // Starting the page: one model in view at a time, fitted to the window or to paper.
 
 const mains = [...document.querySelectorAll("main")];
-const started = new Set();
+const parts = new Map();
+let inView = {};
 
 function link(section) {
   const anchor = element("a", { href: `#${section.id}` }, section.querySelector("h2").textContent);
@@ -17,20 +18,19 @@ function link(section) {
 
 function start(main, model) {
   const sections = [...main.querySelectorAll("section[id]"), document.getElementById("methods")];
-  const [explorer, reliability, trend] = [".explorer", '[data-chart="reliability"]', '[data-chart="trend"]'].map(
-    (selector) => main.querySelector(selector),
-  );
+  const [errors, explorer, trend] = [".errors:has(select)", ".explorer", '[data-chart="trend"]'].map((x) => main.querySelector(x));
   main.querySelector("nav").append(...sections.map(link));
-  startSlider(main, model);
-  if (reliability) draw(reliability, () => reliabilityFigure(model));
-  if (explorer) new Explorer(explorer, model);
+  main.querySelectorAll(".stacks table").forEach(labelCells);
   if (trend) startTrend(trend, model);
+  return { errors: errors && new Errors(errors, model), explorer: explorer && new Explorer(explorer, model) };
 }
 
 function showModel(index) {
   mains.forEach((main, other) => (main.hidden = other !== index));
-  if (!started.has(index)) start(mains[index], report.models[index]);
-  started.add(index);
+  if (!parts.has(index)) parts.set(index, start(mains[index], report.models[index]));
+  inView = parts.get(index);
+  inView.errors?.show();
+  inView.explorer?.show();
   redrawAll({ atOnce: false });
 }
 
@@ -40,12 +40,16 @@ function setPrinting(printing) {
   if (printing) openedForPrint = [...document.querySelectorAll("details:not([open])")];
   openedForPrint.forEach((details) => (details.open = printing));
   document.documentElement.classList.toggle("printing", printing);
+  inView.explorer?.fit(printing);
   redrawAll({ atOnce: printing });
 }
 
 addEventListener("beforeprint", () => setPrinting(true));
 addEventListener("afterprint", () => setPrinting(false));
-addEventListener("resize", () => redrawAll({ atOnce: false }));
+addEventListener("resize", () => {
+  inView.explorer?.showHeat();
+  redrawAll({ atOnce: false });
+});
 document.getElementById("models").addEventListener("change", ({ target }) => showModel(Number(target.value)));
 showModel(0);
 document.documentElement.dataset.ready = "";

@@ -1,9 +1,7 @@
-// The three views of a level's cohorts. Each takes rows from `cohortRow`.
+// The interval plot and the funnel plot of a level's cohorts. Each takes rows from `cohortRow`.
 
 const MOST_INTERVALS = 30;
 const FEWEST_FOR_FUNNEL = 12;
-const [MOST_HEAT_ROWS, MOST_HEAT_COLUMNS] = [30, 30];
-const SIGNS = { worse: "▼", better: "▲", differs: "◆", inconclusive: "?", undefined: "×", hidden: "×" };
 
 const measured = (rows) => rows.filter((row) => row.value != null);
 
@@ -59,12 +57,12 @@ function intervalFigure(rows, metric, width) {
     .filter((row) => row.value == null)
     .map((row) => ({
       xref: "paper", x: 0, y: line(row), showarrow: false, font: { color: colour("quiet") },
-      text: `× ${say(`state.${row.state === "hidden" ? "hidden" : "undefined"}`)}`,
+      text: `× ${say("state.undefined")}`,
     }));
   const yaxis = axis("", {
     range: [rows.length - 0.4, -0.6],
     tickvals: rows.map(line),
-    ticktext: rows.map((row) => `${shortened(row.name, Math.floor(width / 19))} `),
+    ticktext: shortened(rows.map((row) => row.name), Math.floor(width / 17)).map((name) => `${plain(name)} `),
   });
   const xaxis = rateAxis(say(`metric.${metric.name}`), metric.name);
   const height = 100 + rows.length * (rows.length > 8 ? 19 : 30);
@@ -72,7 +70,7 @@ function intervalFigure(rows, metric, width) {
 }
 
 const suitsFunnel = (rows, metric) =>
-  measured(rows).length >= FEWEST_FOR_FUNNEL && isRate(metric.name) && !report.weighted;
+  measured(rows).length >= FEWEST_FOR_FUNNEL && isRate(metric.name) && !report.weighted && !report.released;
 
 function funnelFigure(rows, metric) {
   const [points, overall] = [measured(rows), metric.value[0]];
@@ -94,58 +92,4 @@ function funnelFigure(rows, metric) {
     showlegend: true,
   };
   return [[...guides.map(([z, dash]) => guide(sizes, limit(z), dash)), ...marks.reverse()], layout];
-}
-
-/** A two-way level's rows and columns, the most urgent where there are too many. */
-function heatGrid(rows) {
-  const urgent = [...rows].sort(mostUrgentFirst);
-  const [lines, columns] = [MOST_HEAT_ROWS, MOST_HEAT_COLUMNS].map((most, side) => {
-    const distinct = (some) => [...new Set(some.map((row) => valuesOf(row.at)[side]))];
-    const kept = distinct(urgent).slice(0, most);
-    return distinct(rows).filter((value) => kept.includes(value));
-  });
-  columns.sort(new Intl.Collator(undefined, { numeric: true }).compare);
-  const cells = lines.map(() => columns.map(() => null));
-  for (const row of rows) {
-    const [line, column] = valuesOf(row.at).map((value, side) => [lines, columns][side].indexOf(value));
-    if (line >= 0 && column >= 0) cells[line][column] = row;
-  }
-  return { lines, columns, cells, count: cells.flat().filter(Boolean).length };
-}
-
-function heatFigure({ lines, columns, cells }, metric, width) {
-  const each = (read) => cells.map((line) => line.map((row) => (row ? read(row) : null)));
-  const figure = (value) => (isDecimal(metric.name) ? value.toFixed(2) : Math.round(100 * value));
-  const label = (row) => `${row.value == null ? "" : figure(row.value)} ${SIGNS[row.state] ?? ""}`.trim();
-  const heat = {
-    type: "heatmap",
-    z: each((row) => row.value),
-    text: each(label).map((line) => line.map((text) => text ?? "")),
-    hovertext: each((row) => hoverText(row, metric)),
-    hoverinfo: "text",
-    hoverongaps: false,
-    texttemplate: "%{text}",
-    textfont: { size: 11 },
-    colorscale: [[0, "#f1f5fa"], [0.5, "#9dbbdd"], [1, "#173f6e"]],
-    reversescale: metric.better > 0,
-    colorbar: { thickness: 10, len: 0.8, outlinewidth: 0, tickformat: isDecimal(metric.name) ? ".2f" : ".0%" },
-    xgap: 2,
-    ygap: 2,
-  };
-  const ticks = (names, most) => ({
-    tickvals: names.map((_, index) => index),
-    ticktext: names.map((name) => `${shortened(name, most)} `),
-    showgrid: false,
-    showline: false,
-    ticks: "",
-  });
-  // On paper the width is fixed. On a screen, a wide map scrolls.
-  const narrowest = document.documentElement.matches(".printing") ? 0 : 220 + 42 * columns.length;
-  const layout = {
-    xaxis: axis("", { side: "top", ...ticks(columns, 14) }),
-    yaxis: axis("", { autorange: "reversed", ...ticks(lines, 22) }),
-    width: Math.max(narrowest, Math.min(width, 260 + 200 * columns.length)),
-    height: 70 + Math.max(lines.length, 2) * (lines.length > 10 ? 23 : 34),
-  };
-  return [[heat], layout];
 }

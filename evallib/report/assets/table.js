@@ -1,43 +1,44 @@
 // The table of cohorts: sorting, searching, paging and export.
 
 const PAGE_ROWS = 15;
+const VERDICT_OF = { watch: "inconclusive", reference: "undefined", unjudged: "" };
 
+/** Each column has a key, by which the sorting is kept from one model or level to the next. */
 function tableColumns(metric, level) {
   const asRate = (value) => rate(value, metric.name);
   const note = (text) => text && element("small", {}, text);
-  const count = (title, key) => ({ title, sort: (row) => row[key], show: (row) => [people(row[key])], number: true });
+  const count = (title, key) => ({ title, key, show: (row) => [people(row[key])], number: true });
   const strata = isRate(metric.name) ? report.levels[level].strata.map(spoken).join(", ") : "";
   const provisional = ({ provisional: range }) =>
     range &&
     [say("table.provisional"), range[0] != null && say("table.range", { low: rate(range[0]), high: rate(range[1]) })]
       .filter(Boolean)
       .join(": ");
+  const why = (row) => (row.cause ? say("table.cause", { cause: row.cause }) : row.state !== "reference" && row.reason);
   const columns = [
-    { title: say("table.cohort"), sort: (row) => row.at, show: (row) => [row.name, note(provisional(row))] },
-    {
-      title: say("table.verdict"),
-      sort: (row) => urgency(row.state),
-      show: (row) => [badge(row.state), note(row.state === "undefined" && row.reason)],
-    },
-    count(say("table.n"), "size"),
+    { title: say("table.cohort"), key: "at", show: (row) => [row.name, note(provisional(row))] },
+    { title: say("table.verdict"), key: "state", show: (row) => [badge(row.state), note(why(row))] },
+    count(say(report.weighted ? "table.rows" : "table.n"), "size"),
+    count(say("table.n"), "weight"),
     count(say("table.positives"), "positives"),
     count(say("table.misses"), "misses"),
     {
       title: say(`metric.${metric.name}`),
-      sort: (row) => row.value,
+      key: "value",
       show: (row) => [asRate(row.value), note(row.low != null && `${asRate(row.low)} – ${asRate(row.high)}`)],
       number: true,
     },
     {
       title: strata ? say("table.adjusted", { strata }) : say("table.reference"),
-      sort: (row) => row.reference,
-      show: (row) => [asRate(row.reference), note(row.against !== "rest" && row.against)],
+      key: "reference",
+      show: (row) => [asRate(row.reference), note(row.against)],
       number: true,
     },
     count(say("table.excess"), "excess"),
+    { title: say("metric.impact_ratio"), key: "impact", show: (row) => [row.impact?.toFixed(2) ?? NOTHING], number: true },
     strata && {
       title: say("table.raw"),
-      sort: (row) => row.rawReference,
+      key: "rawReference",
       show: (row) => (row.rawState ? [`${asRate(row.rawReference)} `, badge(row.rawState)] : []),
     },
   ];
@@ -50,75 +51,85 @@ function csvField(value) {
   return `"${value.replace(new RegExp(report.formulaStart), "'$&").replaceAll('"', '""')}"`;
 }
 
-function downloadCsv(rows, metric, level) {
+/** The columns have the names of the result tables. Each line says how much of its level the file holds. */
+function downloadCsv(rows, model, metric, level) {
+  const { column } = report.catalogue[metric.name];
+  const { dimensions: names, size } = report.levels[level];
+  const partial = rows.length < size || report.owned;
+  const about = { as_of_date: report.date, model: model.name, cohort_level: names.join("/"), partial: `${partial}` };
   const fields = {
-    n: "size",
-    n_positive: "positives",
-    fn: "misses",
-    [metric.name]: "value",
-    [`${metric.name}_lo`]: "low",
-    [`${metric.name}_hi`]: "high",
-    reference_value: "reference",
-    excess: "excess",
-    verdict: "state",
-    raw_reference_value: "rawReference",
-    raw_verdict: "rawState",
+    n: (row) => model.n[row.at],
+    n_scored: (row) => model.n_scored[row.at],
+    ...Object.fromEntries(["tp", "fp", "fn", "tn"].map((cell) => [cell, (row) => model[cell][row.at]])),
+    [column]: (row) => row.value,
+    [`${column}_lo`]: (row) => row.low,
+    [`${column}_hi`]: (row) => row.high,
+    reference_value: (row) => row.reference,
+    excess: (row) => row.excess,
+    verdict: (row) => VERDICT_OF[row.state] ?? row.state,
+    reason: (row) => row.reason,
+    explained_by: (row) => row.cause,
+    impact_ratio: (row) => model.impact[row.at],
+    raw_reference_value: (row) => row.rawReference,
+    raw_verdict: (row) => row.rawState,
   };
+  const own = names.map((name) => (name in about || name in fields ? `cohort_${name}` : name));
   const lines = [
-    [...report.levels[level].dimensions, ...Object.keys(fields)],
-    ...rows.map((row) => [...valuesOf(row.at), ...Object.values(fields).map((key) => row[key])]),
+    [...Object.keys(about), ...own, ...Object.keys(fields)],
+    ...rows.map((row) => [...Object.values(about), ...valuesOf(row.at, "values"), ...Object.values(fields).map((read) => read(row))]),
   ];
   const text = lines.map((line) => `${line.map(csvField).join(",")}\r\n`).join("");
   // The byte-order mark is what tells Excel that this is UTF-8.
   const href = URL.createObjectURL(new Blob(["\ufeff", text], { type: "text/csv" }));
-  element("a", { href, download: `cohorts-${metric.name}-${report.date}.csv` }).click();
+  const words = [report.released ? "released" : "confidential", model.name, ...names, metric.name, report.date];
+  element("a", { href, download: `${[...words, ...(partial ? ["partial"] : [])].join("-")}.csv` }).click();
 }
 
 class CohortTable {
   /** `onOpen(at, level)` is called to drill into a cohort. */
-  constructor(card, onOpen) {
+  constructor(card, model, onOpen) {
     Object.assign(this, { card, onOpen, search: card.querySelector("input") });
-    this.search.addEventListener("input", () => this.render(PAGE_ROWS));
+    this.search.addEventListener("input", () => {
+      view.search = this.search.value;
+      this.render(PAGE_ROWS);
+    });
     card.querySelector(".more").addEventListener("click", () => this.render(this.limit + 4 * PAGE_ROWS));
-    card.querySelector(".export").addEventListener("click", () => downloadCsv(this.matching(), this.metric, this.level));
+    card.querySelector(".export").addEventListener("click", () => downloadCsv(this.matching(), model, this.metric, this.level));
   }
 
   show(rows, metric, level) {
     Object.assign(this, { rows: [...rows].sort(mostUrgentFirst), metric, level });
-    const filled = (column) => rows.some((row) => column.sort(row) != null);
-    this.columns = tableColumns(metric, level).filter(filled);
-    const headings = this.columns.map((column) => {
-      const button = element("button", { type: "button" }, column.title);
-      const heading = element("th", { scope: "col", className: column.number ? "number" : "" }, button);
-      button.addEventListener("click", () => this.sortBy(column, heading));
-      return heading;
+    this.search.value = view.search;
+    this.columns = tableColumns(metric, level).filter(({ key }) => rows.some((row) => row[key] != null));
+    this.headings = this.columns.map(({ title, key, number }) => {
+      const onclick = () => {
+        view.sort = { key, sign: view.sort?.key === key ? -view.sort.sign : 1 };
+        this.render(this.limit);
+      };
+      return element("th", { scope: "col", className: number ? "number" : "" }, element("button", { type: "button", onclick }, title));
     });
     const opening = levelsInside(level).length > 0 && element("td");
-    this.card.querySelector("thead").replaceChildren(element("tr", {}, ...headings, opening));
+    this.card.querySelector("thead").replaceChildren(element("tr", {}, ...this.headings, opening));
     this.render(PAGE_ROWS);
   }
 
-  sortBy(column, heading) {
-    const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
-    this.card.querySelector("[aria-sort]")?.removeAttribute("aria-sort");
-    heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
-    this.rows.sort((first, second) => {
-      const [a, b] = [column.sort(first), column.sort(second)];
-      return (a == null) - (b == null) || sign * (a - b);
-    });
-    this.render(this.limit);
-  }
-
   matching() {
-    const words = this.search.value.toLowerCase().split(/\s+/);
-    return this.rows.filter((row) => words.every((word) => row.name.toLowerCase().includes(word)));
+    const words = view.search.toLowerCase().split(/\s+/);
+    const found = this.rows.filter((row) => words.every((word) => row.name.toLowerCase().includes(word)));
+    const { key, sign } = view.sort ?? {};
+    const rank = (row) => (key === "state" ? urgency(row.state) : row[key]);
+    return key ? found.sort((a, b) => (rank(a) == null) - (rank(b) == null) || sign * (rank(a) - rank(b))) : found;
   }
 
   render(limit) {
     const matching = this.matching();
-    const shown = matching.slice(0, limit);
+    const shown = matching.slice(0, document.documentElement.matches(".printing") ? Infinity : limit);
     this.limit = limit;
+    this.columns.forEach(({ key }, index) => {
+      this.headings[index].ariaSort = view.sort?.key !== key ? null : view.sort.sign > 0 ? "ascending" : "descending";
+    });
     this.card.querySelector("tbody").replaceChildren(...shown.map((row) => this.line(row)));
+    labelCells(this.card.querySelector("table"));
     this.card.querySelector(".more").hidden = shown.length === matching.length;
     const counts = { shown: people(shown.length), all: people(matching.length) };
     this.card.querySelector("[role=status]").textContent = say("table.count", counts);
@@ -127,7 +138,7 @@ class CohortTable {
   line(row) {
     const cells = this.columns.map((column, index) =>
       index
-        ? element("td", { className: column.number ? "number" : "" }, ...column.show(row))
+        ? element("td", { className: column.number ? "number" : "words" }, ...column.show(row))
         : element("th", { scope: "row" }, ...column.show(row)),
     );
     const buttons = levelsInside(this.level).map((level) => {
@@ -135,7 +146,7 @@ class CohortTable {
       const ariaLabel = say("table.open", { name: row.name, dimension });
       return element("button", { type: "button", ariaLabel, onclick: () => this.onOpen(row.at, level) }, `${dimension} ›`);
     });
-    const opening = buttons.length > 0 && element("td", {}, ...buttons);
+    const opening = buttons.length > 0 && element("td", { className: "opening" }, ...buttons);
     return element("tr", { className: `is-${row.state}` }, ...cells, opening);
   }
 }

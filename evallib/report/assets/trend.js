@@ -9,12 +9,13 @@ const LINES = [
 ];
 
 function trendFigure(model, metric) {
-  const traces = model.trend.map(({ name, points }, index) => {
+  const names = shortened(model.trend.map(({ name }) => name), 30);
+  const traces = model.trend.map(({ points }, index) => {
     const [color, dash, symbol] = LINES[index];
     return {
       x: points.map((point) => point.date),
       y: points.map((point) => point[metric]),
-      name: shortened(name, 30),
+      name: plain(names[index]),
       mode: "lines+markers",
       line: { color, dash, width: index ? 1.5 : 2.5 },
       marker: { symbol, size: 8 },
