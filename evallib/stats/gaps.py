@@ -37,6 +37,7 @@ def cautious_size(side: Rate, other: Rate) -> Array:
     """
     if not (side.sampled or other.sampled):
         return side.total
+    side = side.as_in(other)
     borrowed = np.where(side.rows <= other.rows, side.rows * ratio(other.size, other.rows), np.nan)
     return np.nan_to_num(np.fmin(np.fmin(side.size, side.size_at(other.value)), borrowed))
 

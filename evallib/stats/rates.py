@@ -84,9 +84,10 @@ class Rate(Records):
 
     @property
     def sampled(self) -> bool:
-        """Whether any row has a sampling weight."""
+        """Whether any row has a sampling weight, or would have had one."""
         squared = self.hits_squared + self.misses_squared
-        return not (np.array_equal(self.rows, self.total) and np.array_equal(squared, self.total))
+        plain = np.array_equal(self.rows, self.total) and np.array_equal(squared, self.total)
+        return not plain or bool((np.fmax(self.heavy_hit, self.heavy_miss) > 1).any())
 
     @cached_property
     def size(self) -> Array:
@@ -118,9 +119,10 @@ class Rate(Records):
 
     def as_in(self, other: "Rate") -> "Rate":
         """With an empty side's weight guessed from how the two sides differ in another rate."""
-        seen, heavier = np.fmax(*self.typical_weights), ratio(*other.typical_weights)
-        heavy_hit = np.where(self.hits > 0, self.heavy_hit, seen * heavier)
-        heavy_miss = np.where(self.misses > 0, self.heavy_miss, ratio(seen, heavier))
+        seen = ratio(self.hits_squared + self.misses_squared, self.total)
+        heavier = ratio(*other.typical_weights)
+        heavy_hit = np.fmax(self.heavy_hit, (self.hits == 0) * seen * heavier)
+        heavy_miss = np.fmax(self.heavy_miss, (self.misses == 0) * ratio(seen, heavier))
         return replace(self, heavy_hit=heavy_hit, heavy_miss=heavy_miss)
 
     @cached_property

@@ -132,7 +132,7 @@ class _Sums:
         own = Rate(
             errors, (weight - errors).clip(0), sums[2], sums[3], sums[4], 0 * weight, 0 * weight
         )
-        worth = np.nan_to_num(ratio(cautious_size(own.as_in(whole), whole), weight))
+        worth = np.nan_to_num(ratio(cautious_size(own, whole), weight))
         return inside * worth + outside * whole.size / whole.total
 
     def best(self, sums: Array, expected: Array) -> tuple[float, int]:
