@@ -36,6 +36,9 @@ gates:
   - {metric: recall, level: ethnicity, verdict: worse}
   - {metric: recall, level: school, verdict: worse, against: previous, if_unknown: warn}
 
-privacy: {min_cell: 11}             # the usual rule for health data
+privacy:
+  release: true                     # a noisy report for the schools, once in each 28 days
+  levels: [school, ethnicity]
+  min_cell: 11                      # the usual rule for health data
 
 output: {database: screening_evaluation}

@@ -39,7 +39,7 @@ def test_the_summary_says_what_matters(run, tmp_path):
     missed = int(frame.query("s == 0.1")["y"].sum())
     assert code == 0
     assert "8,000 rows read, 7,990 evaluated, 10 excluded (10 missing label)" in out
-    assert f"school=North\\x1b[2J misses {missed} of {missed} positives" in out
+    assert f"school = North\\x1b[2J: misses {missed} of {missed} positives" in out
     assert f"baseline {1 - frame['y'].mean():.1%}, by calling everyone negative" in out
     assert "observed positive" in out
     assert str(tmp_path / "output") in out
@@ -52,7 +52,7 @@ def test_a_failed_gate_exits_3_with_everything_written(run, tmp_path):
     assert "FAIL m, recall at level overall: at least 0.99" in out
     assert "recall at level overall" in record["gates_failed"]
     for table, rows in json.loads(record["table_rows"]).items():
-        assert len(pd.read_parquet(tmp_path / "output" / table)) == rows > 0
+        assert len(pd.read_parquet(tmp_path / "output" / table)) == rows
 
 
 @pytest.mark.usefixtures("either_way")

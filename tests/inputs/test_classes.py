@@ -109,7 +109,7 @@ def test_reversed_scores_are_the_first_thing_said(evaluate):
     assert first.startswith("The scores of wrong look reversed")
     assert second.startswith("The predictions of flag look reversed")
     assert third.startswith("evaluation, as of")
-    assert text(result.report()).count("Does it work? Its results look reversed") == 2
+    assert text(result.report(internal=True)).count("Does it work? Its results look reversed") == 2
     assert "look reversed" in result.arrow("runs")["notes"][0].as_py()
 
 

@@ -61,9 +61,10 @@ def test_the_view_the_terminal_and_the_report_rank_findings_alike(evaluate, tmp_
     assert sorted(findings) == sorted(zip(rows.g, rows.metric, strict=True))
     leading = [("missed", "recall"), ("alarmed", "fpr")][:: -1 if flag_is else 1]
     assert findings[:2] == leading
-    assert re.findall(r"p: g=(\w+)", str(result)) == [name for name, _ in findings[:5]]
-    shown = re.findall(r"(\w+) g The model", text(result.report()))
-    assert shown == [name for name, _ in leading]
+    spots = [f"g = {name}" for name, _ in leading]
+    assert [x["description"] for x in ask(tmp_path / "out", "FROM latest_weak_spots")] == spots
+    assert re.findall(r"p, where (g = \w+)", str(result)) == spots
+    assert re.findall(r"(g = \w+) The model", text(result.report(internal=True))) == spots
 
 
 def test_a_new_run_appears_and_old_dates_get_all_for_a_new_dimension(spark, tmp_path):

@@ -282,7 +282,12 @@ def test_a_cohort_that_sampled_none_of_its_heavy_rows_is_no_finding(evaluate):
     frame = predictions(3000, schools=10)
     frame = frame[(frame["s"] >= 0.6) | ((frame.index % 10 == 0) & (frame["school"] != "s0"))]
     frame = frame.drop(frame.query("school == 's0'").index[12:])
-    result = evaluate(frame.assign(w=np.where(frame["s"] >= 0.6, 1, 10)), threshold=0.6, weight="w", cohorts=["school"])
+    result = evaluate(
+        frame.assign(w=np.where(frame["s"] >= 0.6, 1, 10)),
+        threshold=0.6,
+        weight="w",
+        cohorts=["school"],
+    )
     rows = by_name(result, "cohort_comparisons", metric="selection_rate")
     assert (rows["school=s0"]["value"], rows["school=s0"]["verdict"]) == (1, "inconclusive")
     assert not len(result.arrow("weak_spots"))
