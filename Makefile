@@ -2,8 +2,6 @@ PYTHON ?= python3
 VENV ?= .venv
 # The versions that `make dist` ships. For a Spark 3.5 cluster: conf/constraints-spark35.txt
 PINS ?= conf/constraints.txt
-# The results that `make superset` shows.
-OUTPUT ?= lake/evaluation
 CORE_TESTS = tests/counting tests/tables tests/inputs tests/cluster/test_to_spark.py tests/test_*.py
 
 # With the default shell, macOS's make looks for commands on the PATH that it started with.
@@ -11,7 +9,7 @@ SHELL := bash
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
 .PHONY: install demo test test-slow test-spark35 test-superset lint docs
-.PHONY: dist superset bench bench-wide bench-search simulate
+.PHONY: dist bench bench-wide bench-search simulate
 
 install: $(VENV)/installed
 
@@ -76,9 +74,6 @@ dist:
 	chmod +x dist/environment/python
 	tar -czf dist/evallib.tar.gz -C dist/environment python packages
 
-superset: $(VENV)/runnable
-	python conf/superset/pack.py '$(OUTPUT)' lake/superset
-
 bench: install
 	python -m benchmarks.standard
 
@@ -90,5 +85,6 @@ bench-search: install
 
 simulate: install
 	python -m benchmarks.whole_runs
+	python -m benchmarks.drift
 	python -m benchmarks.single_tests
 	python -m benchmarks.intervals

@@ -4,6 +4,7 @@ python -m benchmarks.whole_runs
 """
 
 from collections.abc import Iterator, Sequence
+from datetime import date, timedelta
 from itertools import combinations
 
 import numpy as np
@@ -12,15 +13,16 @@ import pyarrow.compute as pc
 
 from evallib import pipeline
 from evallib.config.load import check_config
-from evallib.config.window import today
 from evallib.privacy.release import make_release
 from evallib.tables import TABLES
 from evallib.tables.changes import recall_the_past
 from evallib.tables.evidence import Evidence
 from evallib.tables.gates import check_gates
+from evallib.tables.history import History, PastRun
 from evallib.tables.verdicts import FINDINGS
 
-VERDICT_TABLES = ("cohort_comparisons", "model_comparisons", "cohort_changes")
+VERDICT_TABLES = ("cohort_comparisons", "model_comparisons", "cohort_changes", "cohort_drift")
+FIRST_DAY = date(2026, 1, 1)
 _SIZES = (60, 2, 6, 4, 3, 5, 2, 8)
 """How many values each dimension has."""
 PLANTED = {
@@ -31,15 +33,33 @@ PLANTED = {
 """Each slice among 20 columns, with how far it raises the miss rate from 15%."""
 
 
-def evaluated(rows: pa.Table, tables: Sequence[str], earlier=None, **settings) -> Evidence:
-    """A run without Spark, after an earlier one if that is given."""
+def evaluated(
+    rows: pa.Table, tables: Sequence[str], earlier=(), day=FIRST_DAY, **settings
+) -> Evidence:
+    """A run without Spark, after any earlier ones that `kept` gave."""
     config = check_config({"name": "simulation", "label": "y"} | settings, "simulation")
     wanted = [TABLES[name] for name in tables]
-    run = pipeline.start(None, config, today(), rows, pipeline.plan(wanted))
+    run = pipeline.start(None, config, day, rows, pipeline.plan(wanted))
     if earlier:
-        recall_the_past(run.evidence, [earlier.tables["cohort_profiles"].arrow()])
+        recall_the_past(run.evidence, history_of(earlier))
     pipeline.build(run, wanted)
     return run.evidence
+
+
+def kept(run: Evidence) -> tuple[PastRun, pa.Table]:
+    """What an output would hold of a run."""
+    past = PastRun(
+        run.layout.as_of_date, run.layout.run_id, run.window, run.config.model_dump_json()
+    )
+    return past, run.tables["cohort_profiles"].arrow()
+
+
+def history_of(earlier: Sequence[tuple[PastRun, pa.Table]]) -> History:
+    def read(runs, columns):
+        return (profiles[run.day].select(columns or profiles[run.day].column_names) for run in runs)
+
+    profiles = {run.day: rows for run, rows in earlier}
+    return History(sorted((run for run, _ in earlier), key=lambda x: x.day, reverse=True), read)
 
 
 def _flags(rng, label: np.ndarray, miss_rate, false_alarm_rate=0.1) -> np.ndarray:
@@ -61,15 +81,21 @@ def quiet_runs(models: int, levels: int, weighted: bool, runs: int) -> Iterator[
         "compare": [["m0", f"m{at}"] for at in range(1, models)],
         "weight": "w" if weighted else None,
     }
-    tables, earlier = ["weak_spots", *VERDICT_TABLES, "cohort_profiles"], None
-    for _ in range(runs + 1):
+    tables, earlier = ["weak_spots", *VERDICT_TABLES, "cohort_profiles"], []
+    for at in range(runs + 1):
         label = rng.random(20_000) < 0.15
         rows = {name: rng.integers(0, x, len(label)) for name, x in zip(names, _SIZES, strict=True)}
         rows |= {model: _flags(rng, label, 0.2) for model in settings["models"]} | {"y": label}
-        run = evaluated(_sampled(rng, rows, weighted), tables, earlier, **settings)
+        run = evaluated(
+            _sampled(rng, rows, weighted),
+            tables,
+            earlier,
+            FIRST_DAY + timedelta(28 * at),
+            **settings,
+        )
         if earlier:
             yield {name for name in tables[:-1] if name in run.tables and _findings(run, name)}
-        earlier = run
+        earlier = [kept(run)]
 
 
 def _findings(run: Evidence, table: str) -> int:

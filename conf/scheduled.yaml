@@ -34,7 +34,7 @@ fairness:
 gates:
   - {metric: recall, min: 0.75}
   - {metric: recall, level: ethnicity, verdict: worse}
-  - {metric: recall, level: school, verdict: worse, against: previous, if_unknown: warn}
+  - {metric: recall, level: school, verdict: worse, against: history, if_unknown: warn}
 
 privacy:
   release: true                     # a noisy report for the schools, once in each 28 days

@@ -8,9 +8,9 @@ from evallib.tables.columns import COHORT, COHORT_COLUMNS, DIMENSION, MODEL, RUN
 
 READING = """\
 All but `shareable_metrics` and `releases` are exact, and need the same access control as the
-input: see [privacy](privacy.md). An undefined value is NULL, never 0 or NaN. A column marked ± is followed by
-`<name>_lo` and `<name>_hi`, the ends of its 95% interval. [Metrics](metrics.md) and
-[verdicts](fairness.md#verdicts) have pages of their own.
+input: see [privacy](privacy.md). An undefined value is NULL, never 0 or NaN. A column marked ±
+is followed by `<name>_lo` and `<name>_hi`, the ends of its 95% interval.
+[Metrics](metrics.md) and [verdicts](fairness.md#verdicts) have pages of their own.
 
 ## Shared columns
 

@@ -18,6 +18,7 @@ from evallib.engine.spark_sql import to_spark
 from evallib.errors import ConfigError, suggest
 from evallib.lake.base import Lake
 from evallib.lake.output import open_output
+from evallib.notify import notifying
 from evallib.tables import TABLES
 from evallib.tables.gates import GateResult, check_gates, table_of
 from evallib.tables.layout import TableRows
@@ -41,12 +42,16 @@ def evaluate(
     if isinstance(data, str | os.PathLike):
         settings["path"], data = data, None
     config, as_of = _config(settings), _day(date)
-    in_spark = hasattr(type(data), "sparkSession")
-    spark = data.sparkSession if in_spark else pipeline.session(config, bool(config.output))
-    if config.output:
+    if config.notify and not config.output:
+        raise ConfigError("evaluate: notify needs an output, as only a published run is told of.")
+    with notifying(config, as_of) as notifier:
+        in_spark = hasattr(type(data), "sparkSession")
+        spark = data.sparkSession if in_spark else pipeline.session(config, bool(config.output))
+        if not config.output:
+            return Result(pipeline.start(spark, config, as_of, data, steps=set()))
         lake = open_output(config, lambda: spark)
-        return Result(pipeline.run_job(spark, config, lake, as_of, data))
-    return Result(pipeline.start(spark, config, as_of, data, steps=set()))
+        notifier.finished(run := pipeline.run_job(spark, config, lake, as_of, data))
+        return Result(run)
 
 
 class Result:

@@ -1,10 +1,12 @@
 """The steps of a run, in order: plan the passes, count, derive the tables, publish them."""
 
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timezone
 from typing import Any
+
+import pyarrow.compute as pc
 
 from evallib.config import Config
 from evallib.config.window import window_for
@@ -31,6 +33,7 @@ from evallib.tables.declaration import Need, Table
 from evallib.tables.evidence import Evidence
 from evallib.tables.layout import Layout, TableRows
 from evallib.tables.references import check_references, levels_ranked_in_parents
+from evallib.tables.verdicts import FINDINGS
 
 
 @dataclass
@@ -42,6 +45,8 @@ class Run:
     outputs: count.MainOutputs
     release: str | None = None
     """With `privacy.release`, what became of the release, in a sentence."""
+    new_drift: Sequence[dict[str, Any]] = ()
+    """With `notify`, the rows of `cohort_drift` that tell of a drift for the first time."""
     reports: dict[str, str] = field(default_factory=dict)
     """Where each kind of report was published."""
 
@@ -68,6 +73,15 @@ def run_job(
     except BaseException:
         run.close()
         raise
+    return run
+
+
+def preview(spark: SparkSession, config: Config, lake: WritableLake | None, as_of: date) -> Run:
+    """Evaluate one date against the output's earlier runs, and write nothing."""
+    steps = plan(TABLES.values())
+    run = start(spark, config, as_of, None, steps, lake)
+    count_further(run, steps)
+    derive(run, steps)
     return run
 
 
@@ -116,7 +130,7 @@ def start(
     if Need.DETAILS in steps:
         evidence.details = outputs.passes
     if lake:
-        recall_the_past(evidence, lake.earlier_profiles(as_of, window))
+        recall_the_past(evidence, lake.history())
     return Run(scanner, evidence, outputs)
 
 
@@ -154,9 +168,27 @@ def publish(run: Run, lake: WritableLake, release_again: bool) -> None:
     log.info("Writing the tables")
     with lake.write_lock():
         output.require_own(lake, known.config, day)
+        run.new_drift = _new_drift(known, lake) if known.config.notify else []
         released = _release(run, lake, release_again) if known.config.privacy.release else {}
         lake.publish(day, known.tables | released)
         run.reports = write_run_reports(lake, day, known.config.privacy.release)
+
+
+def _new_drift(known: Evidence, lake: WritableLake) -> list[dict[str, Any]]:
+    """Findings that echo no other, and that neither the date before nor a replaced run had."""
+    found, keys = pc.field("verdict").isin(FINDINGS), ["model", "cohort_id", "metric", "verdict"]
+    drift, day = known.tables["cohort_drift"], known.layout.as_of_date
+    new = [
+        row
+        for part in drift.parts()
+        for row in part.filter(found & pc.field("explained_by").is_null()).to_pylist()
+    ]
+    if not new or "cohort_drift" not in lake.tables():
+        return new
+    days = [*(x for x in lake.dates() if x < day)][-1:]
+    earlier = filter(None, (lake.read("cohort_drift", x, keys, found) for x in [*days, day]))
+    told = [row for rows in earlier for row in rows.to_pylist()]
+    return [row for row in new if {key: row[key] for key in keys} not in told]
 
 
 def _release(run: Run, lake: WritableLake, again: bool) -> dict[str, TableRows]:

@@ -63,11 +63,18 @@ def _parser() -> argparse.ArgumentParser:
         "release even if the period has been released or is provisional; this spends more epsilon"
     )
     run("--release-again", action="store_true", help=about)
+    run(
+        "--preview",
+        action="store_true",
+        help="print the summary and write the internal report, but publish nothing",
+    )
+    run("--to", metavar="FILE", help="for the report of --preview; default: in a temporary folder")
 
     report = command("report", "results", "Render a released or an internal report.")
     sql = command("sql", "results", "Query the result tables and views by name, without Spark.")
     views = command("views", "results", "Print the SQL that creates the views in DuckDB or Spark.")
-    for argument in (report, sql, views):
+    dashboard = command("dashboard", "results", "Write a Superset dashboard for an output.")
+    for argument in (report, sql, views, dashboard):
         argument("output", metavar="OUTPUT", help="the output.path of a run")
     report(
         "--internal", action="store_true", help="exact figures, for those who may read the input"
@@ -79,6 +86,9 @@ def _parser() -> argparse.ArgumentParser:
     report("--to", metavar="FILE", help="a folder, with --each; default: under OUTPUT")
     sql("query", metavar="QUERY", help="DuckDB SQL; SHOW TABLES lists the names")
     sql("--format", choices=["table", "csv", "json"], default="table")
+    dashboard("--to", metavar="FOLDER", help="default: superset-<name>, in the working directory")
+    dashboard("--uri", help="for a catalog's output: the SQLAlchemy URI of its database")
+    dashboard("--from", dest="edited", metavar="ZIP", help="an edited bundle, to give it new ids")
     views("--dialect", choices=["duckdb", "spark"], default="duckdb")
     return parser
 

@@ -33,6 +33,7 @@ def screen(pupils: int = 160_000, seed: int = 7) -> pa.Table:
 
     Both models read North's meter too low, and are weaker on Asian pupils and on the young, whom
     Meadow Primary teaches. v2 beats v1 except at Riverside. Eastgate slips in the last four weeks.
+    v2's scores for the healthy creep up, too slowly to show from one month to the next.
     """
     rng = np.random.default_rng(seed)
     sizes = np.append([2.2, 2.0, 1.0, 2.0, 1.6], rng.lognormal(-0.3, 0.6, len(SCHOOLS) - 5))
@@ -48,9 +49,12 @@ def screen(pupils: int = 160_000, seed: int = 7) -> pa.Table:
     weakness += 0.9 * ((school == "Eastgate") & (day >= DAYS - 28))
     shared = rng.normal(size=pupils)
 
-    def risk(separation: float, own_weakness: np.ndarray | float = 0.0) -> np.ndarray:
+    def risk(
+        separation: float, own_weakness: np.ndarray | float = 0.0, creep: float = 0.0
+    ) -> np.ndarray:
         reading = 0.85 * shared + 0.527 * rng.normal(size=pupils)
         reading += diabetic * (separation + 0.3 - weakness - own_weakness)
+        reading += ~diabetic * creep * (day - (DAYS - 14)) / DAYS
         return expit(np.log(0.08 / 0.92) + separation * (reading - separation / 2)).round(5)
 
     return pa.table(
@@ -63,7 +67,7 @@ def screen(pupils: int = 160_000, seed: int = 7) -> pa.Table:
             "sex": rng.choice(["F", "M"], pupils),
             "ethnicity": pa.array(ethnicity, pa.string()),
             "risk_v1": risk(1.9),
-            "risk": risk(2.4, 1.2 * (school == "Riverside")),
+            "risk": risk(2.4, 1.2 * (school == "Riverside"), creep=0.4),
             "nurse_flag": (risk(1.3) >= 0.15).astype(np.int32),
             "diabetic": pa.array(diabetic.astype(np.int32), mask=rng.random(pupils) < 0.01),
         }

@@ -2,25 +2,34 @@
 
 import logging
 import sys
+import tempfile
 from argparse import Namespace
 from collections.abc import Callable
 from datetime import date, timedelta
 from functools import partial
+from pathlib import Path
 
 from evallib import pipeline
 from evallib.cli.summary import summary
+from evallib.config import Config
 from evallib.config.window import today
 from evallib.errors import ConfigError, InputError
 from evallib.inputs.config_file import load_config
 from evallib.lake.base import INTERNAL, RELEASED
+from evallib.notify import Notifier, notifying
 from evallib.stats.keys import level_name
 from evallib.tables.gates import check_gates
 
 GATE_FAILED = 3
+_REPORTS = {
+    INTERNAL: "Internal report, which is exact and confidential",
+    RELEASED: "Released report",
+}
 
 
 def check(arguments: Namespace) -> int:
     config = load_config(arguments.config, arguments.set)
+    Notifier(config)  # which checks the addresses
     pipeline.check(config)
     print(f"{arguments.config} fits its input.")
     print(f"Models: {', '.join(config.models)}")
@@ -37,26 +46,55 @@ def run(arguments: Namespace) -> int:
             "--date: without input.date_column, every date of a backfill would evaluate the same "
             "rows. Set it, or give one date."
         )
+    if arguments.preview or arguments.to:
+        return _preview(config, dates, arguments)
     if arguments.release_again and not config.privacy.release:
         raise ConfigError("--release-again: this config makes no release. Set privacy.release.")
-    lake = pipeline.open_output(config, writing=True)
-    run_job = partial(
-        pipeline.run_job,
-        pipeline.session(config, writing=True),
-        config,
-        lake,
-        release_again=arguments.release_again,
-    )
-    if len(dates) > 1:
-        return _backfill(dates, lake.location, run_job)
-    done = run_job(first)
-    print(_summary(done, lake.location))
+    with notifying(config, last) as notifier:
+        lake, again = pipeline.open_output(config, writing=True), arguments.release_again
+        spark = pipeline.session(config, writing=True)
+        run_job = partial(pipeline.run_job, spark, config, lake, release_again=again)
+        if len(dates) == 1:
+            notifier.finished(done := run_job(first))
+            return _finish(done, _summary(done, lake.location))
+        refused, gated = _backfill(dates, lake.location, run_job, notifier)
+    if refused:
+        raise InputError(f"{len(refused)} of {len(dates)} dates were not written: {_few(refused)}.")
+    if gated:
+        print(f"Gates failed on {len(gated)} of {len(dates)} dates: {_few(gated)}.")
+    return GATE_FAILED if gated else 0
+
+
+def _finish(done: pipeline.Run, text: str) -> int:
+    print(text)
     done.close()
     return GATE_FAILED if any(gate.fails_run for gate in check_gates(done.evidence)) else 0
 
 
-def _backfill(dates: list[date], location: str, run_job: Callable[[date], pipeline.Run]) -> int:
-    """Run the oldest date first, so that each is compared with restated ones."""
+def _preview(config: Config, dates: list[date], arguments: Namespace) -> int:
+    from evallib.report.page import render
+    from evallib.report.publish import save
+    from evallib.report.results import RunResults
+
+    if not arguments.preview:
+        raise ConfigError("--to goes with --preview. A run's reports go where `output` says.")
+    if dates[1:] or arguments.release_again:
+        raise ConfigError("--preview: give one date, and no --release-again. It publishes nothing.")
+    lake = pipeline.open_output(config, writing=True) if config.output else None
+    done = pipeline.preview(pipeline.session(config, bool(lake)), config, lake, dates[0])
+    page = render(RunResults.in_memory(done.evidence.tables, lake), {})
+    path = arguments.to or Path(tempfile.mkdtemp(prefix="evallib-"), f"{dates[0]}.html")
+    where = f"Nothing was published. {_REPORTS[INTERNAL]}: {save(page, Path(path))}"
+    return _finish(done, f"{summary(done)}\n\n{where}")
+
+
+def _backfill(
+    dates: list[date], location: str, run_job: Callable[[date], pipeline.Run], notifier: Notifier
+) -> tuple[list[date], list[date]]:
+    """Run the oldest date first, so that each is compared with restated ones.
+
+    Gives the dates that were refused, and those on which a gate failed.
+    """
     logging.getLogger("evallib").setLevel(logging.WARNING)
     refused, gated, last_summary, last_reason = [], [], None, None
     for as_of in dates:
@@ -66,8 +104,10 @@ def _backfill(dates: list[date], location: str, run_job: Callable[[date], pipeli
             reason = "The same reason." if str(error) == last_reason else error
             print(f"{as_of}  not written. {reason}", file=sys.stderr)
             refused.append(as_of)
+            notifier.broke(as_of, error)
             last_reason = str(error)
             continue
+        notifier.finished(done)
         counted, fails = done.evidence.counted, [x.fails_run for x in check_gates(done.evidence)]
         line = f"{as_of}  {done.evidence.audit.evaluated:,} rows, {len(counted.cohorts):,} cohorts"
         line += f", {sum(fails)} of {len(fails)} gates failed" if any(fails) else ""
@@ -77,21 +117,13 @@ def _backfill(dates: list[date], location: str, run_job: Callable[[date], pipeli
         done.close()
     if last_summary:
         print(f"\n{last_summary}", flush=True)
-    if refused:
-        raise InputError(f"{len(refused)} of {len(dates)} dates were not written: {_few(refused)}.")
-    if gated:
-        print(f"Gates failed on {len(gated)} of {len(dates)} dates: {_few(gated)}.")
-    return GATE_FAILED if gated else 0
+    return refused, gated
 
 
 def _summary(done: pipeline.Run, location: str) -> str:
     lines = [summary(done), "", f"Tables in {location}: {', '.join(done.evidence.tables)}"]
-    titles = {
-        INTERNAL: "Internal report, which is exact and confidential",
-        RELEASED: "Released report",
-    }
     lines += [done.release] if done.release else []
-    return "\n".join(lines + [f"{titles[kind]}: {path}" for kind, path in done.reports.items()])
+    return "\n".join(lines + [f"{_REPORTS[kind]}: {path}" for kind, path in done.reports.items()])
 
 
 def _few(dates: list[date]) -> str:

@@ -1,4 +1,4 @@
-"""The commands that read an output, and need no Spark: `report`, `sql` and `views`."""
+"""The commands that read an output, and need no Spark: `report`, `sql`, `views`, `dashboard`."""
 
 import os
 import shutil
@@ -6,6 +6,7 @@ import sys
 import tempfile
 from argparse import Namespace
 from pathlib import Path
+from shlex import quote
 
 from evallib.errors import ConfigError
 from evallib.lake import open_lake
@@ -28,6 +29,14 @@ def report(arguments: Namespace) -> int:
 def views(arguments: Namespace) -> int:
     statements = script(open_lake(arguments.output), DIALECTS[arguments.dialect])
     print("\n\n".join(f"{statement};" for statement in statements))
+    return 0
+
+
+def dashboard(arguments: Namespace) -> int:
+    from evallib.dashboard import write_dashboard
+
+    path = write_dashboard(arguments.output, arguments.to, arguments.uri, arguments.edited)
+    print(f"Import it with: superset import-dashboards --username admin --path {quote(str(path))}")
     return 0
 
 

@@ -15,7 +15,7 @@ from evallib.tables.evidence import Evidence
 from evallib.tables.formats import exact, people, rate
 from evallib.tables.gates import check_gates
 from evallib.tables.layout import TableRows
-from evallib.tables.verdicts import FINDINGS, gravest_first
+from evallib.tables.verdicts import FINDINGS, ON_WATCH, gravest_first
 
 Row = dict[str, Any]
 _LISTED = 5
@@ -32,6 +32,7 @@ _SECTIONS = {
     "cohort_comparisons": "Cohorts against their references",
     "model_comparisons": "Candidates against their baselines",
     "cohort_changes": "Changes since the last earlier run",
+    "cohort_drift": "Drift from each cohort's longer past",
 }
 SUMMARISED = [TABLES[name] for name in ("cohort_metrics", "weak_spots", *_SECTIONS)]
 """The tables that `summary` reads."""
@@ -61,6 +62,15 @@ def summary(run: Run) -> str:
     for name, title in _SECTIONS.items():
         if name in known.tables and known.tables[name].count:
             lines += ["", *_findings(known, title, known.tables[name])]
+    if known.vanished:
+        gone = [
+            f"{x['cohort_name']} ({x['rows']:,.0f} rows on {x['last_seen']})"
+            for x in known.vanished[:_LISTED].to_pylist()
+        ]
+        more = (
+            f", and {len(known.vanished) - _LISTED:,} more" if len(known.vanished) > _LISTED else ""
+        )
+        lines += ["", f"Vanished: {'; '.join(gone)}{more}"]
     if gates := check_gates(known):
         lines += ["", "Gates", *(f"  {'FAIL' if x.fails_run else 'ok  '} {x}" for x in gates)]
     lines += [line for note in known.notes() for line in ("", f"Note: {note}")]
@@ -132,7 +142,11 @@ def _findings(run: Evidence, title: str, table: TableRows) -> Iterator[str]:
     rows = pa.concat_tables(table.compact)
     counts = pc.value_counts(rows["verdict"]).to_pylist()
     tally = {found["values"]: found["counts"] for found in counts}
-    watched = f" ({on_watch:,} on watch)" if (on_watch := pc.sum(rows["watch"]).as_py()) else ""
+    watched = (
+        f" ({on_watch:,} on watch)"
+        if (on_watch := len(rows.filter(pc.field("reason") == ON_WATCH)))
+        else ""
+    )
     tallies = (
         f"{tally[x]:,} {x}{watched if x == 'inconclusive' else ''}" for x in VERDICTS if x in tally
     )
@@ -162,7 +176,10 @@ def _findings(run: Evidence, title: str, table: TableRows) -> Iterator[str]:
 
 def _sentence(row: Row) -> str:
     metric, name = row["metric"], row["cohort_name"]
-    if "baseline_value" in row:
+    if "since" in row:
+        other, theirs = f"{row['baseline_start']} to {row['baseline_end']}", row["baseline_value"]
+        name = f"since {row['since']}, {name}"
+    elif "baseline_value" in row:
         other, theirs = row["baseline"], row["baseline_value"]
     elif "previous_value" in row:
         other, theirs = f"the run of {row['previous_date']}", row["previous_value"]

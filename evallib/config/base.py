@@ -1,5 +1,7 @@
 """What every section of the config shares."""
 
+import re
+from contextlib import suppress
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -51,3 +53,11 @@ class Section(BaseModel):
     def require_one_of(self, *keys: str) -> None:
         if sum(getattr(self, key) is not None for key in keys) != 1:
             raise ValueError(f"give exactly one of {', '.join(keys)}.")
+
+
+def spelling(value: object) -> str:
+    """One spelling for the ways of writing an answer: `1`, `1.0` and ` TRUE` are all "1"."""
+    text = "" if value is None else str(value).strip().casefold()
+    with suppress(ValueError):
+        return f"{float(re.sub(r',(?=0{1,2}$)', '.', text)) + 0:.15g}"
+    return {"true": "1", "false": "0"}.get(text, text)

@@ -63,6 +63,7 @@ class Input(Location):
     where: Name | None = None
     date_column: Name | None = None
     date_format: Annotated[Name, AfterValidator(_whole_date)] | None = None
+    window: Literal["week", "month", "quarter", "year"] | None = None
     window_days: Annotated[int, Field(ge=1, le=36_500)] = 1
     lag_days: Annotated[int, Field(ge=0, le=36_500)] = 0
     timezone: ZoneInfo = ZoneInfo("UTC")
@@ -85,8 +86,8 @@ class Input(Location):
 
     @model_validator(mode="after")
     def _complete(self) -> "Input":
-        if not self.date_column and (self.window_days != 1 or self.lag_days):
-            raise ValueError("window_days and lag_days need a date_column.")
+        if not self.date_column and (self.window or self.window_days != 1 or self.lag_days):
+            raise ValueError("window, window_days and lag_days need a date_column.")
         if not self.entity and self.repeats != "error":
             raise ValueError("repeats needs an entity: the column that identifies a person.")
         if self.repeats in ("latest", "first") and not self.order:

@@ -59,7 +59,7 @@ class Gate(Section):
         tuple[Literal["worse", "better", "differs", "inconclusive", "undefined"], ...],
         BeforeValidator(as_list),
     ] = ()
-    against: Literal["reference", "baseline", "previous"] = "reference"
+    against: Literal["reference", "baseline", "previous", "history"] = "reference"
     bare: bool = False
     if_unknown: Literal["fail", "warn"] = "fail"
 

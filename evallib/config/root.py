@@ -11,6 +11,7 @@ from evallib.config.judging import Fairness, Gate
 from evallib.config.models import Model
 from evallib.config.publishing import Output, Privacy, Report
 from evallib.config.tuning import Tuning
+from evallib.config.watching import Drift, Variables
 from evallib.errors import suggest
 from evallib.stats.catalogue import CATALOGUE, COMPARABLE, PAIRED
 from evallib.stats.figures import ACROSS_A_LEVEL
@@ -40,6 +41,8 @@ class Config(Section):
     fairness: Fairness = Fairness()
     compare: tuple[tuple[Name, Name], ...] = ()
     gates: tuple[Gate, ...] = ()
+    drift: Drift = Drift()
+    notify: Variables = ()
     limits: Limits = Limits()
     privacy: Privacy = Privacy()
     report: Report = Report()

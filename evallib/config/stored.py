@@ -1,4 +1,4 @@
-"""The settings that a report needs, read from the config that a run stored in `runs.config`.
+"""The settings that reports and later runs need, read from a stored `runs.config`.
 
 The keys in quotes belong to the result format, and never change. Nothing is validated again, so
 renaming a setting or tightening a check cannot make an old output unreadable.
@@ -7,7 +7,7 @@ renaming a setting or tightening a check cannot make an old output unreadable.
 import json
 from typing import Any
 
-from evallib.config.data import Dimension, Weight
+from evallib.config.data import Dimension, Label, Weight
 from evallib.config.judging import Fairness, Gate
 from evallib.config.models import Cost, Model, ThresholdRule
 from evallib.config.publishing import Report
@@ -17,8 +17,9 @@ from evallib.config.root import Config
 _KEYS = {
     Config: "name compare",
     Dimension: "bins",
+    Label: "column positive",
     Weight: "kind",
-    Model: "score prediction thresholds probability",
+    Model: "score prediction positive thresholds probability",
     ThresholdRule: "recall precision fpr top maximize",
     Cost: "fn fp",
     Fairness: "metrics reference margin alpha flag_is adjust_for",
@@ -34,6 +35,7 @@ def stored_config(text: str) -> Config:
         stored,
         dimensions={name: _section(Dimension, x) for name, x in stored["dimensions"].items()},
         models={name: _model(model) for name, model in stored["models"].items()},
+        label=_section(Label, stored["label"]),
         weight=_section(Weight, stored["weight"]),
         cohorts=tuple(map(tuple, stored["cohorts"])),
         fairness=_section(Fairness, stored["fairness"]),
@@ -66,3 +68,24 @@ def _section(kind: Any, stored: dict[str, Any] | None, **nested: Any) -> Any:
     return stored and kind.model_construct(
         **{x[-1]: stored[x[0]] for x in names if x[0] in stored}, **nested
     )
+
+
+def changed_settings(stored: str, config: Config) -> list[str]:
+    """The settings in which a config differs from a stored one, other than where its results go."""
+    then, now = _flat(json.loads(stored)), _flat(config.model_dump(mode="json"))
+    given = _flat(config.model_dump(mode="json", exclude_defaults=True))
+    keys = [key for key in now if (now[key] != then[key] if key in then else key in given)]
+    keys += [key for key in then if key not in now and key.partition(".")[0] in Config.model_fields]
+    named = (".".join(key.split(".")[:3]) for key in keys)
+    return [
+        key for key in dict.fromkeys(named) if key.partition(".")[0] not in ("output", "notify")
+    ]
+
+
+def _flat(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in settings.items():
+        flat |= (
+            _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        )
+    return flat

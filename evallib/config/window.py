@@ -25,4 +25,9 @@ def window_for(source: Input, as_of: date) -> Window | None:
     if not source.date_column:
         return None
     end = as_of - timedelta(source.lag_days)
-    return Window(end - timedelta(source.window_days - 1), end)
+    if source.window is None:
+        return Window(end - timedelta(source.window_days - 1), end)
+    if source.window == "week":
+        return Window(end - timedelta(end.weekday()), end)
+    months = {"month": 1, "quarter": 3, "year": 12}[source.window]
+    return Window(date(end.year, end.month - (end.month - 1) % months, 1), end)

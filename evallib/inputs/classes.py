@@ -8,12 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from evallib.config import Config
+from evallib.config.base import spelling
 from evallib.errors import InputError
 from evallib.inputs.cells import element, is_array, replaced, tidy
 from evallib.inputs.columns import LABEL, InputColumn, decoded_columns, find_path
 from evallib.inputs.rows import Decoder
 from evallib.inputs.source import Source
-from evallib.inputs.values import YesNo, numbers, spelling
+from evallib.inputs.values import YesNo, numbers
 from evallib.stats.counts import NO, UNKNOWN, YES
 
 _CLASSES = b"classes"

@@ -4,10 +4,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evallib.config.base import spelling
 from evallib.errors import InputError, quoted
 from evallib.inputs.cells import replaced
 from evallib.inputs.columns import LABEL
-from evallib.inputs.values import YesNo, spelling
+from evallib.inputs.values import YesNo
 from evallib.stats.categorical import Categorical
 from evallib.stats.counts import NO, UNKNOWN
 

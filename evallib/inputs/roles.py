@@ -7,11 +7,12 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pyarrow as pa
 
+from evallib.config.base import spelling
 from evallib.errors import InputError
 from evallib.inputs.cells import element, is_array, tidy
 from evallib.inputs.columns import InputColumn
 from evallib.inputs.ids import comparable
-from evallib.inputs.values import BLANKS, cohort_values, is_text, numbers, spelling, value_type
+from evallib.inputs.values import BLANKS, cohort_values, is_text, numbers, value_type
 from evallib.stats.keys import MISSING
 
 _LABEL = {"label", "target", "y", "actual", "outcome", "truth", "true", "observed", "diagnosis"}

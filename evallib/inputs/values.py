@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evallib.config.base import spelling
 from evallib.config.data import Dimension
 from evallib.errors import InputError, quoted
 from evallib.stats.arrays import Array, frequencies, lookup
@@ -92,14 +93,6 @@ def bands(column: pa.ChunkedArray, dimension: Dimension, where: str) -> Categori
     edges = np.array(bins, dtype=np.float32 if column.type == pa.float32() else np.float64)
     codes = np.where(np.isnan(values), len(bins) + 1, np.searchsorted(edges, values, side="right"))
     return Categorical(codes.astype(np.uint16), pa.array([*dimension.band_names, MISSING]))
-
-
-def spelling(value: object) -> str:
-    """One spelling for the ways of writing an answer: `1`, `1.0` and ` TRUE` are all "1"."""
-    text = "" if value is None else str(value).strip().casefold()
-    with suppress(ValueError):
-        return f"{float(re.sub(r',(?=0{1,2}$)', '.', text)) + 0:.15g}"
-    return {"true": "1", "false": "0"}.get(text, text)
 
 
 @dataclass(frozen=True)

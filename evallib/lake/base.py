@@ -5,25 +5,22 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import date
-from itertools import islice
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallib.config import Window
 from evallib.errors import ConfigError
 from evallib.lake.completeness import tables_to_check
 from evallib.lake.folder import Folder
 from evallib.tables import TABLES
+from evallib.tables.history import History, PastRun
 from evallib.tables.layout import TableRows
 from evallib.tables.runs import FORMAT_VERSION
 
 Names = Sequence[str] | None
 RELEASED, INTERNAL = "reports", "internal"
 """The folders, beside the tables, of the two kinds of report."""
-_RUNS_LOOKED_BACK = 7
-"""How many earlier runs are searched for a cohort that the last one lacks."""
 
 
 def plain(kind: pa.DataType) -> pa.DataType:
@@ -65,6 +62,10 @@ class Lake(ABC):
         """The columns that `read` can give for a date. An older evallib wrote fewer."""
         return list(self.schema(table).names)
 
+    def has_grown(self, table: str) -> bool:
+        """Whether some dates of a table are stored with fewer columns than others."""
+        return False
+
     def whole(self, table: str) -> pa.Table:
         """Every date of a small table."""
         return pa.table(self.scan(table))
@@ -79,8 +80,8 @@ class Lake(ABC):
         noisy = held and "noise_sd" in held.column_names and not held["noise_sd"].null_count
         return held if noisy else None
 
-    def scan(self, table: str) -> Any:
-        """Every date of a table, as an Arrow object that DuckDB can read more than once."""
+    def scan(self, table: str, day: date | None = None) -> Any:
+        """A date of a table, or all, as an Arrow object that DuckDB can read more than once."""
         raise NotImplementedError
 
     def stamp(self, table: str) -> object:
@@ -106,20 +107,23 @@ class Lake(ABC):
         run = self.run(day)
         return run if run and self._hold(tables_to_check(run, read), day, run["run_id"]) else None
 
-    def earlier_profiles(self, as_of: date, window: Window | None) -> Iterator[pa.Table]:
-        """The profiles of earlier runs whose windows end before this one starts, newest first."""
+    def history(self) -> History:
+        columns = ["as_of_date", "run_id", "window_start", "window_end", "config"]
+        rows = self.whole("runs").select(columns).to_pylist() if "runs" in self.tables() else []
+        runs = sorted(map(PastRun.of, rows), key=lambda run: run.day, reverse=True)
+        return History(runs, self._profiles)
 
-        def usable(day: date) -> bool:
-            run = self.run(day) if day < as_of else None
-            apart = run and (not window or (run["window_end"] or day) < window.start)
-            return bool(apart and self.complete_run(day, ["cohort_profiles"]))
+    def _profiles(self, runs: Sequence[PastRun], columns: Names) -> Iterator[pa.Table | None]:
+        for run in runs:
+            yield (
+                self.read("cohort_profiles", run.day, columns, pc.field("run_id") == run.run_id)
+                or None
+            )
 
-        days = islice(filter(usable, reversed(self.dates())), _RUNS_LOOKED_BACK)
-        return filter(None, (self.read("cohort_profiles", day) for day in days))
-
-    def dimensions(self) -> dict[str, str]:
-        """The column of each dimension that any run has had, as `runs.dimensions` says."""
-        stored = self._of_every_run("dimensions") if "runs" in self.tables() else []
+    def dimensions(self, day: date | None = None) -> dict[str, str]:
+        """The column of each dimension that a date's run, or any run, has had."""
+        stored = [] if day or "runs" not in self.tables() else self._of_every_run("dimensions")
+        stored += self.distinct("runs", day, "dimensions") if day else []
         return {name: x for text in dict.fromkeys(stored) for name, x in json.loads(text).items()}
 
     def require_known(self, day: date) -> None:

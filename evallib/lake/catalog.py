@@ -13,7 +13,7 @@ from evallib.errors import ConfigError, EvallibError
 from evallib.lake.dialects import SPARK
 from evallib.lake.folder import Folder
 from evallib.lake.spark_tables import SPARK_ERRORS, SparkLake
-from evallib.lake.views import COMPLETE_RUNS, VIEWS, Views
+from evallib.lake.views import COMPLETE_RUNS, LATEST_RUN, VIEWS, Views
 
 
 class CatalogLake(SparkLake):
@@ -79,7 +79,7 @@ class CatalogLake(SparkLake):
                     f"and not {own}. Change output.format, or give the evaluation another database."
                 )
             return held
-        for view in filter(super()._exists, [COMPLETE_RUNS, *VIEWS]):
+        for view in filter(super()._exists, [COMPLETE_RUNS, LATEST_RUN, *VIEWS]):
             raise ConfigError(
                 f"output.database: {self.name(view)} is there already, and a view of evallib's "
                 "would replace it. Give the evaluation another database."
@@ -88,7 +88,9 @@ class CatalogLake(SparkLake):
 
     def _update_views(self, dimensions: Iterable[str]) -> None:
         """Replacing a view can drop its grants, so one whose columns are right is left alone."""
-        views = Views(self, SPARK, self.name, f"{self.location}.", dimensions)
+        views = Views(
+            self, SPARK, lambda table, **_: self.name(table), f"{self.location}.", dimensions
+        )
         try:
             for view in map(views.define, views.names):
                 name = self.name(view.name)

@@ -22,8 +22,13 @@ def tables_to_check(run: dict[str, Any], read: Iterable[str]) -> list[str]:
     ]
 
 
-def holds_run_in_sql(table: str, source: str, rows: str) -> str:
-    """A condition on `runs AS r`, given the table's relation and its entry in `r.table_rows`."""
-    few = " WHERE cohort_level = 'overall'" if table == FIRST_WRITTEN else ""
+def holds_run_in_sql(table: str, source: str, rows: str, since: str | None) -> str:
+    """A condition on `runs AS r`, given the table's relation and its entry in `r.table_rows`.
+
+    With `since`, an expression for a date, it reads no earlier one.
+    """
+    kept = ["cohort_level = 'overall'"] if table == FIRST_WRITTEN else []
+    kept += [f"as_of_date >= {since}"] if since else []
+    few = f" WHERE {' AND '.join(kept)}" if kept else ""
     held = f"r.run_id IN (SELECT DISTINCT run_id FROM {source} AS t{few})"
     return f"({held}\n    OR coalesce({rows}, '0') = '0')"

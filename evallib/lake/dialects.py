@@ -7,6 +7,7 @@ appear. Its `preamble` is what a session must be told before that means anything
 import hashlib
 import os
 import re
+from datetime import date
 
 from evallib.engine.spark_sql import SUBSTITUTION, backquoted
 from evallib.engine.storage import absolute
@@ -28,7 +29,8 @@ class DuckDb:
         """DuckDB takes a backslash in a folder's name for a separator."""
         return os.sep == "\\" or "\\" not in lake.folder.address()
 
-    def source(self, lake: Lake, table: str) -> str:
+    def source(self, lake: Lake, table: str, day: date | None = None, by_name: bool = True) -> str:
+        """`by_name` opens every date's file first, to match columns that only some of them have."""
         if not self.can_list(lake):
             raise ConfigError(
                 f"DuckDB cannot list {lake.location}, because of its backslash. Rename the "
@@ -37,14 +39,17 @@ class DuckDb:
         folder = re.sub("^s3a:", "s3:", lake.folder.address(table))
         if lake.format != "parquet":
             return f"{lake.format}_scan({self.text(folder)})"
-        files = self.text(re.sub(r"[*?[]", r"[\g<0>]", folder) + "/as_of_date=*/data.parquet")
+        files = self.text(
+            re.sub(r"[*?[]", r"[\g<0>]", folder) + f"/as_of_date={day or '*'}/data.parquet"
+        )
+        union = f"union_by_name = {str(by_name and lake.has_grown(table)).lower()}"
         if "=" not in folder:
             types = "hive_types = {'as_of_date': DATE}"
-            return f"read_parquet({files}, union_by_name = true, {types})"
+            return f"read_parquet({files}, {union}, {types})"
         # DuckDB would let a folder above the output, such as model=v2, replace that column.
         return (
             "(SELECT *, CAST(right(parse_dirpath(_evallib_file), 10) AS DATE) AS as_of_date "
-            f"FROM read_parquet({files}, union_by_name = true, hive_partitioning = false, "
+            f"FROM read_parquet({files}, {union}, hive_partitioning = false, "
             "filename = '_evallib_file'))"
         )
 
@@ -65,7 +70,7 @@ class SparkSql:
     def json_member(self, column: str, key: str) -> str:
         return f"get_json_object({column}, '$.{key}')"
 
-    def source(self, lake: Lake, table: str) -> str:
+    def source(self, lake: Lake, table: str, day: None = None, by_name: bool = True) -> str:
         folder = lake.folder.address(table)
         if lake.format == "iceberg":
             return f"{_catalog_name(lake.location)}.{table}"

@@ -27,7 +27,14 @@ class ParquetLake(WritableLake):
 
     def tables(self) -> list[str]:
         present = {info.base_name for info in self.folder.list()}
-        return [table for table in TABLES if table in present and self.files(table)]
+        return [table for table in TABLES if table in present and self._has_a_date(table)]
+
+    def _has_a_date(self, table: str) -> bool:
+        """Without listing every date's folder, which on a long history is slow."""
+        paths = (f"{info.path}/data.parquet" for info in self.folder.list(table))
+        return any(
+            _FILE.search(x) and self.folder.filesystem.get_file_info(x).is_file for x in paths
+        )
 
     def files(self, table: str) -> dict[date, fs.FileInfo]:
         found = ((_FILE.search(info.path), info) for info in self.folder.list(table, True))
@@ -43,6 +50,10 @@ class ParquetLake(WritableLake):
     def columns(self, table: str, day: date) -> list[str]:
         with self._open(_file(table, day)) as file:
             return list(_dated(pq.ParquetFile(file).schema_arrow).names)
+
+    def has_grown(self, table: str) -> bool:
+        listed = self.folder.filesystem.get_file_info(self.folder.path(f"{table}/{_ALL_COLUMNS}"))
+        return listed.is_file or len({tuple(x.names) for x in self._schemas(table)}) > 1
 
     def stamp(self, table: str) -> object:
         return [(day, info.size, info.mtime_ns) for day, info in self.files(table).items()]
@@ -70,11 +81,11 @@ class ParquetLake(WritableLake):
             return set()
         return set(first[column].to_pylist()) if first and first.num_columns else set()
 
-    def scan(self, table: str) -> Any:
+    def scan(self, table: str, day: date | None = None) -> Any:
         import pyarrow.dataset as ds
 
         schema = self.schema(table)
-        paths = [info.path for info in self.files(table).values()]
+        paths = [info.path for own, info in self.files(table).items() if day in (None, own)]
         by_date = ds.partitioning(pa.schema([schema.field(_DATE)]), flavor="hive")
         folder = self.folder
         return ds.dataset(paths, schema, "parquet", folder.filesystem, by_date, folder.path(table))

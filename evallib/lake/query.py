@@ -1,9 +1,11 @@
 """Running one query over an output with DuckDB."""
 
+import json
 import re
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
+from datetime import date
 from pathlib import Path
 from shutil import get_terminal_size
 
@@ -11,8 +13,9 @@ import duckdb
 
 from evallib.errors import ConfigError, EvallibError, suggest
 from evallib.lake.base import Lake
+from evallib.lake.completeness import tables_to_check
 from evallib.lake.dialects import DUCKDB
-from evallib.lake.views import COMPLETE_RUNS, VIEWS, Views
+from evallib.lake.views import COMPLETE_RUNS, LATEST_RUN, OF_THE_LATEST, READ_BY_VIEWS, VIEWS, Views
 from evallib.tables import TABLES
 from evallib.tables.formats import FORMULA_START
 
@@ -56,32 +59,58 @@ def _connect(folder: Path) -> duckdb.DuckDBPyConnection:
 
 def _named_in(query: str) -> list[str]:
     """Creating a view reads every date's footer, so only those that the query names are made."""
-    known = [COMPLETE_RUNS, *VIEWS, *TABLES]
-    words = set(re.findall(r"\w+", query.lower()))
-    return [x for x in known if x in words or x == COMPLETE_RUNS or words.isdisjoint(known)]
+    known, words = (
+        [COMPLETE_RUNS, LATEST_RUN, *VIEWS, *TABLES],
+        set(re.findall(r"\w+", query.lower())),
+    )
+    return [name for name in known if name in words or words.isdisjoint(known)]
 
 
 def _tables_behind(names: list[str]) -> set[str]:
-    return {"runs", *(view.table for view in VIEWS.values())} | (set(names) & set(TABLES))
+    return {"runs", *READ_BY_VIEWS} | (set(names) & set(TABLES))
+
+
+def _latest_date(lake: Lake) -> date | None:
+    """The newest complete date, if it has all the tables that the views read and their columns."""
+    held = set(READ_BY_VIEWS) & set(lake.tables())
+    for day in reversed(lake.dates()):
+        # One value at a time, as reading a whole row of `runs` would import pandas.
+        run = {
+            x: min(lake.distinct("runs", day, x), default="{}") for x in ("run_id", "table_rows")
+        }
+        if all(
+            run["run_id"] in lake.distinct(x, day, "run_id") for x in tables_to_check(run, held)
+        ):
+            whole = held <= set(json.loads(run["table_rows"]))
+            return (
+                day
+                if whole
+                and all(set(lake.schema(x).names) <= set(lake.columns(x, day)) for x in held)
+                else None
+            )
+    return None
 
 
 def _create_views(connection: duckdb.DuckDBPyConnection, lake: Lake, query: str) -> None:
-    def source(table: str) -> str:
+    named = _named_in(query)
+    day = _latest_date(lake) if set(named) <= set(OF_THE_LATEST) else None
+
+    def source(table: str, by_name: bool = True) -> str:
         if lake.format == "parquet" and lake.folder.is_local and DUCKDB.can_list(lake):
-            return DUCKDB.source(lake, table)
+            return DUCKDB.source(lake, table, day, by_name)
         # Through Arrow, as DuckDB's own readers for these are extensions to download.
-        connection.register(f"stored_{table}", lake.scan(table))
+        connection.register(f"stored_{table}", lake.scan(table, day))
         return f"stored_{table}"
 
-    views = Views(lake, DUCKDB, source)
-    for name in _named_in(query):
+    views = Views(lake, DUCKDB, source, day=day)
+    for name in dict.fromkeys([*([] if day else [COMPLETE_RUNS]), LATEST_RUN, *named]):
         if name in views.names or name in views.tables:
             connection.execute(views.define(name).statement())
 
 
 def _explained(error: Exception, lake: Lake) -> EvallibError:
     if missing := re.search(r"Table with name (.+?) does not exist", str(error)):
-        views, name = Views(lake, DUCKDB, str), missing[1].strip('"')
+        views, name = Views(lake, DUCKDB, lambda table, **_: table), missing[1].strip('"')
         held = [*views.names, *views.tables]
         hint = "No run has written it." if name in TABLES else suggest(name, held)
         return ConfigError(f"{lake.location} has no table or view {name!r}. {hint}")

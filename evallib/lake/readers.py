@@ -65,8 +65,8 @@ class _Reader(Lake):
         rows = pa.concat_tables([schema.empty_table(), *kept])
         return rows if columns is None else rows.select(list(columns))
 
-    def scan(self, table: str) -> Any:
-        return _Stream(self.schema(table), lambda: self._batches(table))
+    def scan(self, table: str, day: date | None = None) -> Any:
+        return _Stream(self.schema(table), lambda: self._batches(table, day))
 
 
 class _Stream:

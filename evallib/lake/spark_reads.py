@@ -30,14 +30,14 @@ class Reads:
     def whole(self, table: str, day: date | None = None) -> pa.Table:
         if (table, day) not in self._kept:
             frame = self._frame(table, day)
-            self._kept[table, day] = _collect(frame, frame.columns, None)
+            self._kept[table, day] = collect(frame, frame.columns, None)
         return self._kept[table, day]
 
     def read(
         self, table: str, day: date, columns: Sequence[str] | None, keep: pc.Expression | None
     ) -> pa.Table:
         listed = table != "runs" and not TABLES[table].lasting  # in `runs.table_rows`
-        sizes = self._sizes(table) if listed and (table, day) not in self._kept else {}
+        sizes = self.sizes(table) if listed and (table, day) not in self._kept else {}
         if (table, day) in self._kept:
             rows = self._kept[table, day]
         elif table == "runs" or (day in sizes and sum(sizes.values()) <= self._most_rows):
@@ -46,11 +46,11 @@ class Reads:
             rows = self.whole(table, day)
         else:
             frame = self._frame(table, day)
-            return _collect(frame, columns or frame.columns, keep)
+            return collect(frame, columns or frame.columns, keep)
         rows = rows if keep is None else rows.filter(keep)
         return rows if columns is None else rows.select(list(columns))
 
-    def _sizes(self, table: str) -> dict[date, int]:
+    def sizes(self, table: str) -> dict[date, int]:
         runs = self.whole("runs").select(["as_of_date", "table_rows"]).to_pylist()
         return {run["as_of_date"]: json.loads(run["table_rows"]).get(table, 0) for run in runs}
 
@@ -59,7 +59,7 @@ def arrow_schema(frame: DataFrame) -> pa.Schema:
     return pa.schema((field.name, plain(field.type)) for field in to_arrow_schema(frame.schema))
 
 
-def _collect(frame: DataFrame, columns: Sequence[str], keep: pc.Expression | None) -> pa.Table:
+def collect(frame: DataFrame, columns: Sequence[str], keep: pc.Expression | None) -> pa.Table:
     """The executors apply the filter, so only the rows that are wanted reach the driver."""
     schema, wanted = arrow_schema(frame), list(columns)
 

@@ -1,7 +1,7 @@
 """Result tables in Delta or Iceberg, read and written by Spark: one transaction a table."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from datetime import date
 from functools import reduce
@@ -21,8 +21,9 @@ from evallib.errors import ConfigError, EvallibError
 from evallib.lake.base import Names, WritableLake
 from evallib.lake.dialects import SPARK
 from evallib.lake.folder import Folder
-from evallib.lake.spark_reads import Reads, arrow_schema
+from evallib.lake.spark_reads import Reads, arrow_schema, collect
 from evallib.tables import TABLES
+from evallib.tables.history import PastRun
 from evallib.tables.layout import TableRows
 
 SPARK_ERRORS = (PySparkException, Py4JJavaError)
@@ -159,6 +160,18 @@ class SparkLake(WritableLake):
         each = (self._on(table, day).select(F.lit(table), "run_id") for table in tables)
         held = reduce(lambda a, b: a.union(b), each).distinct().collect()
         return {(table, run_id) for table in tables} <= set(map(tuple, held))
+
+    def _profiles(self, runs: Sequence[PastRun], columns: Names) -> Iterator[pa.Table | None]:
+        """As many dates to a query as the driver can hold, since each query takes a second."""
+        table = "cohort_profiles"
+        size = max(self._reads.sizes(table).values(), default=0) if runs else 0
+        step = max(10 * self.tuning.cached_rows // max(size, 1), 1)
+        for some in (runs[at : at + step] for at in range(0, len(runs), step)):
+            days = ", ".join(f"DATE '{run.day}'" for run in some)
+            frame = self._on(table).where(f"as_of_date IN ({days})")
+            frame = frame.select("run_id", *map(SPARK.name, columns)) if columns else frame
+            rows = collect(frame, frame.columns, None)
+            yield from (rows.filter(pc.field("run_id") == run.run_id) or None for run in some)
 
     def _create(self, table: str, fields: Iterable[pa.Field]) -> None:
         # A date is one partition, which Iceberg would otherwise shuffle to a single task.

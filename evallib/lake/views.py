@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache
+from datetime import date
+from functools import cache, partial
 
 from evallib.lake.base import Lake
 from evallib.lake.completeness import FIRST_WRITTEN, holds_run_in_sql
@@ -13,12 +14,14 @@ from evallib.tables.verdicts import FINDINGS, gravest_first_in_sql
 
 _METRICS, _COMPARISONS = "cohort_metrics", "cohort_comparisons"
 _ALL = f"'{ALL}'"
-_LATEST = "t.as_of_date = (SELECT max(as_of_date) FROM {runs})"
+_CANDIDATES = 10
+"""The latest complete date is looked for among so many, so that the search reads no others."""
 
 
 @dataclass(frozen=True)
 class _View:
     table: str
+    latest: bool = False
     where: str | None = None
     order: Callable[[str], str] | None = None
     """Gives the terms of its ORDER BY, from an expression for `fairness.flag_is`."""
@@ -34,13 +37,17 @@ def _most_excess_first(flag_is: str) -> str:
 
 
 VIEWS = {
-    "latest_metrics": _View(_METRICS, _LATEST),
-    "latest_comparisons": _View(_COMPARISONS, _LATEST),
-    "findings": _View(_COMPARISONS, f"{_LATEST} AND t.verdict IN {FINDINGS}", _gravest_first),
-    "latest_weak_spots": _View("weak_spots", _LATEST, _most_excess_first),
+    "latest_metrics": _View(_METRICS, True),
+    "latest_comparisons": _View(_COMPARISONS, True),
+    "findings": _View(_COMPARISONS, True, f"t.verdict IN {FINDINGS}", _gravest_first),
+    "latest_weak_spots": _View("weak_spots", True, None, _most_excess_first),
+    "latest_drift": _View("cohort_drift", True),
+    "drifting": _View("cohort_drift", True, f"t.verdict IN {FINDINGS}", _gravest_first),
     "metric_history": _View(_METRICS),
 }
-COMPLETE_RUNS = "complete_runs"
+COMPLETE_RUNS, LATEST_RUN = "complete_runs", "latest_run"
+OF_THE_LATEST = [LATEST_RUN, *(name for name, view in VIEWS.items() if view.latest)]
+READ_BY_VIEWS = list(dict.fromkeys([FIRST_WRITTEN, *(view.table for view in VIEWS.values())]))
 
 
 @dataclass(frozen=True)
@@ -56,55 +63,77 @@ class Definition:
 class Views:
     """The views of one output.
 
-    `source` gives the relation that holds a stored table, and `more` lists dimensions' columns
-    that `runs` does not record yet.
+    `source` gives the relation that holds a stored table. With `by_name=False`, that need have only
+    the columns that every date has. With `day`, it holds that date alone. `more` lists dimensions'
+    columns that `runs` does not record yet.
     """
 
     def __init__(
         self,
         lake: Lake,
         dialect: Dialect,
-        source: Callable[[str], str],
+        source: Callable[..., str],
         prefix: str = "",
         more: Iterable[str] = (),
+        day: date | None = None,
     ) -> None:
         self.dialect, self.source, self.prefix = dialect, cache(source), prefix
         self.tables, self.schema = lake.tables(), cache(lake.schema)
-        self.dimensions = {*lake.dimensions().values(), *more}
+        self.dimensions = {*lake.dimensions(day).values(), *more}
 
     @property
     def names(self) -> list[str]:
         """The views that this output's tables allow, each after those that it needs."""
-        return [COMPLETE_RUNS, *(name for name, v in VIEWS.items() if v.table in self.tables)]
+        return [
+            COMPLETE_RUNS,
+            LATEST_RUN,
+            *(name for name, v in VIEWS.items() if v.table in self.tables),
+        ]
 
     def define(self, name: str) -> Definition:
         """Define one of `names`, or a table: on its complete dates, unless it outlasts runs."""
-        if name in (COMPLETE_RUNS, "runs"):
-            columns = self.schema("runs").names
-            listed = ", ".join(f"r.{self.dialect.name(column)}" for column in columns)
-            agreeing = self._completeness() if name == COMPLETE_RUNS else ""
-            query = f"SELECT {listed}\nFROM {self.source('runs')} AS r"
-            return Definition(name, columns, query + (f"\nWHERE {agreeing}" if agreeing else ""))
-        view, runs = VIEWS.get(name, _View(name)), self.prefix + COMPLETE_RUNS
-        selected = self._selected(view.table)
+        if name in (COMPLETE_RUNS, LATEST_RUN, "runs"):
+            return self._of_runs(name)
+        view = VIEWS.get(name, _View(name))
+        selected, runs = (
+            self._selected(view.table),
+            self.prefix + (LATEST_RUN if view.latest else COMPLETE_RUNS),
+        )
         flag_is = self.dialect.json_member("r.config", "fairness.flag_is")
+        # An engine skips a date's files only for a plain filter, and not always for a join.
+        conditions = [view.where, view.latest and f"t.as_of_date >= {self._first_candidate()}"]
         lines = [
             f"SELECT {', '.join(selected.values())}",
             f"FROM {self.source(view.table)} AS t",
             not TABLES[view.table].lasting
             and f"JOIN {runs} AS r ON r.as_of_date = t.as_of_date AND r.run_id = t.run_id",
-            view.where and f"WHERE {view.where.format(runs=runs)}",
+            any(conditions) and f"WHERE {' AND '.join(x for x in conditions if x)}",
             view.order and f"ORDER BY {view.order(flag_is)}",
         ]
         return Definition(name, list(selected), "\n".join(line for line in lines if line))
 
-    def _completeness(self) -> str:
-        read = dict.fromkeys([FIRST_WRITTEN, *(view.table for view in VIEWS.values())])
-        return "\n  AND ".join(
-            holds_run_in_sql(x, self.source(x), self.dialect.json_member("r.table_rows", x))
-            for x in read
-            if x in self.tables
+    def _of_runs(self, name: str) -> Definition:
+        columns = self.schema("runs").names
+        listed = ", ".join(f"r.{self.dialect.name(column)}" for column in columns)
+        query = f"SELECT {listed}\nFROM {self.source('runs')} AS r"
+        since = self._first_candidate() if name == LATEST_RUN else None
+        conditions = [
+            holds_run_in_sql(
+                x, self.source(x, by_name=False), self.dialect.json_member("r.table_rows", x), since
+            )
+            for x in READ_BY_VIEWS
+            if x in self.tables and name != "runs"
+        ]
+        conditions += [f"r.as_of_date >= {since}"] if since else []
+        query += "\nWHERE " + "\n  AND ".join(conditions) if conditions else ""
+        return Definition(
+            name, columns, query + ("\nORDER BY r.as_of_date DESC LIMIT 1" if since else "")
         )
+
+    def _first_candidate(self) -> str:
+        runs = self.source("runs", by_name=False)
+        newest = f"SELECT as_of_date FROM {runs} AS t ORDER BY 1 DESC LIMIT {_CANDIDATES}"
+        return f"(SELECT min(as_of_date) FROM ({newest}) AS newest)"
 
     def _selected(self, table: str) -> dict[str, str]:
         """Each column's expression, with every date's dimensions after the cohort's ids."""
@@ -122,6 +151,6 @@ class Views:
 
 def script(lake: Lake, dialect: Dialect) -> list[str]:
     """The statements that give a session the views, and the tables by name."""
-    views = Views(lake, dialect, lambda table: dialect.source(lake, table))
+    views = Views(lake, dialect, partial(dialect.source, lake))
     names = [*views.names, *views.tables]
     return dialect.script(dialect.preamble(lake) + [views.define(x).statement() for x in names])

@@ -50,6 +50,8 @@ class ModelContent:
     criteria: list[Row]
     baselines: dict[str, Differences]
     changes: Differences | None
+    drift: Differences | None
+    vanished: list[str]
     next_steps: list[str]
 
     @property
@@ -127,12 +129,16 @@ class Content:
             criteria=criteria(scope, name),
             baselines=differences.model_differences(scope, name),
             changes=differences.changes(scope, name),
+            drift=differences.drift(scope, name),
+            vanished=list(map(say.cohort, differences.vanished(scope, name))),
             next_steps=list(findings.next_steps(say, own, found, states)),
         )
 
     def _followed(self, model: ModelContent) -> list[int]:
         """The cohorts whose trend is drawn."""
-        changed = [row["at"] for row in model.changes.worse[:1]] if model.changes else []
+        changed = [
+            x["at"] for found in (model.drift, model.changes) if found for x in found.worse[:1]
+        ]
         cohorts = [0, self.scope.subject or 0, *changed, *self._harmed[model.name]]
         return list(dict.fromkeys(cohorts))[:_FOLLOWED]
 

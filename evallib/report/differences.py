@@ -1,4 +1,4 @@
-"""What differs from another model, and from an earlier run."""
+"""What differs from another model, from an earlier run, and from the longer past."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,8 @@ import pyarrow.compute as pc
 
 from evallib.report.results import Row
 from evallib.report.scope import Scope
+from evallib.stats.keys import level_name
+from evallib.tables.changes import VANISHED
 from evallib.tables.verdicts import FINDINGS, gravest_first
 
 MOST_LISTED = 12
@@ -15,7 +17,9 @@ _REAL = [*FINDINGS, "better"]
 _SHARED = ["model", "metric", "verdict", "excess", "value", "explained_by"]
 _PAIRED = ["baseline_value", "difference", "difference_lo", "difference_hi", "gained", "lost"]
 _CHANGED = ["previous_value", "volume_ratio", "prevalence_shift", "score_shift"]
-_CHANGED += ["previous_date", "threshold", "previous_threshold"]
+_CHANGED += ["previous_date", "threshold", "previous_threshold", "reason"]
+
+_DRIFTED = ["baseline_value", "since", "baseline_start", "baseline_end"]
 
 
 @dataclass
@@ -41,6 +45,23 @@ def model_differences(scope: Scope, model: str) -> dict[str, Differences]:
 
 def changes(scope: Scope, model: str) -> Differences | None:
     return _read(scope, "cohort_changes", model, _CHANGED, pc.field("previous_date").is_valid())
+
+
+def drift(scope: Scope, model: str) -> Differences | None:
+    return _read(scope, "cohort_drift", model, _DRIFTED, pc.field("since").is_valid())
+
+
+def vanished(scope: Scope, model: str) -> list[dict[str, str]]:
+    """The values of each cohort that has gone, among the owner's."""
+    columns, levels = scope.run.columns, {level_name(x): x for x in scope.config.levels}
+    where = (pc.field("model") == model) & (pc.field("reason") == VANISHED) & scope.owned
+    rows = scope.run.read("cohort_changes", ["cohort_level", *columns.values()], where)
+    distinct = (
+        rows.group_by(rows.column_names, use_threads=False).aggregate([]).to_pylist()
+        if rows
+        else []
+    )
+    return [{name: row[columns[name]] for name in levels[row["cohort_level"]]} for row in distinct]
 
 
 def _read(

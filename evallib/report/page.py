@@ -67,11 +67,12 @@ def _template() -> jinja2.Template:
     environment.filters |= {name: getattr(formats, name) for name in _FORMATS} | {"spoken": spoken}
     # Found through the package's metadata, since importing plotly would cost more than the page.
     library = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
+    styles = "".join(_asset(f"{x}.css") for x in ("page", "parts", "print"))
     environment.globals |= {
         "chart_library": packed(Path(str(library)).read_bytes()),
         "scripts": packed("\n".join(_asset(f"{name}.js") for name in _SCRIPTS).encode()),
         "unpack": _asset("unpack.js"),
-        "styles": "\n".join(_asset(f"{x}.css") for x in ("page", "parts", "print")),
+        "styles": re.sub(r"/\*.*?\*/|(?<=[{};:,])\s+", "", styles),
     }
     return environment.get_template("page.html")
 

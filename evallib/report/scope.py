@@ -60,15 +60,15 @@ class Scope:
     def __init__(self, run: Results, owner: Mapping[str, str]) -> None:
         self.run, self.config, self.owner = run, run.config, owner
         levels = [x for x in self.config.levels if not x or set(owner) <= set(x)]
-        self._own = pc.scalar(True)
+        self.owned = pc.scalar(True)
         if owner:
             listed = pc.field("cohort_level").isin([level_name(level) for level in levels])
-            self._own = OVERALL | (listed & _belongs_to(run, owner))
+            self.owned = OVERALL | (listed & _belongs_to(run, owner))
 
         columns = ["cohort_id", "parent_cohort_id", "cohort_level", "cohort_name", "cohort_order"]
         columns += ["n_scored", *run.columns.values()]
         one_model = pc.field("model") == next(iter(self.config.models))
-        roster = run.read("cohort_metrics", columns, self._own & one_model)
+        roster = run.read("cohort_metrics", columns, self.owned & one_model)
         assert roster is not None, "every run and every release has overall"
         self.roster = roster.sort_by("cohort_order").combine_chunks()
         if owner and len(self.roster) == 1:
@@ -88,7 +88,7 @@ class Scope:
         among: Array | None = None,
     ) -> pa.Table | None:
         """The rows of the scope's cohorts, or of some of them, with each one's position."""
-        ids, where = self.roster["cohort_id"], self._own if where is None else self._own & where
+        ids, where = self.roster["cohort_id"], self.owned if where is None else self.owned & where
         among = np.arange(len(self)) if among is None else among
         if len(among) < len(self) / 2:
             where &= pc.field("cohort_id").isin(ids.take(among).combine_chunks())

@@ -80,20 +80,9 @@ class Auc(Records):
         )
 
     def mean_of_siblings(self, groups: Array, counted: Array) -> "Auc":
-        """The mean AUC of each cohort's counted siblings, each weighed by its rarer class."""
-        weight = np.where(counted & ~np.isnan(self.variance), self.rarer_size, 0)
-
-        def summed(values: Array | float, power: int) -> Array:
-            weighed = np.nan_to_num(values * weight**power) * (weight > 0)
-            return np.bincount(groups, weighed)[groups] - weighed
-
-        total = np.where(summed(1, 0) > 0, summed(1, 1), 0)
-        means = (ratio(summed(x, 1), total) for x in (self.value, self.bound))
-        parts = self.positives_variance, self.negatives_variance
-        variances = (ratio(summed(x, 2), total**2) for x in parts)
-        sizes = (summed(x, 0) for x in (self.positives_size, self.negatives_size))
-        unseen = ratio(summed(self.unseen, 1), total * summed(1, 0))
-        return Auc(*[*means, *variances, *sizes, unseen])
+        """The mean AUC of each cohort's counted siblings."""
+        own = AucSums.of(self, counted)
+        return own.sum_by(groups).take(groups).map(np.subtract, own).mean()
 
     @property
     def variance(self) -> Array:
@@ -117,6 +106,25 @@ class Auc(Records):
         added = _on_logit_scale(auc + moved, (1 - part) ** 2 * variance + moved**2, self.rarer_size)
         low, high = np.fmin(plain.low, added.low), np.fmax(plain.high, added.high)
         return _widened(Estimate(auc, low, high), self.bound)
+
+
+@dataclass(frozen=True)
+class AucSums(Records):
+    """AUCs of separate rows in a form that adds up, each weighed by the size of its rarer class."""
+
+    count: Array
+    weight: Array
+    weighed: Auc
+
+    @classmethod
+    def of(cls, auc: Auc, counted: Array) -> "AucSums":
+        w = np.where(counted & ~np.isnan(auc.variance), auc.rarer_size, 0)
+        factors = Auc(w, w, w**2, w**2, w > 0, w > 0, w)
+        return cls((w > 0) * 1.0, w, auc.map(lambda x, y: np.nan_to_num(x * y), factors))
+
+    def mean(self) -> Auc:
+        w = np.where(self.count > 0.5, self.weight, 0)
+        return self.weighed.map(ratio, Auc(w, w, w**2, w**2, w > 0, w > 0, w * self.count))
 
 
 def _on_logit_scale(auc: Array, variance: Array, rarer_size: Array) -> Estimate:

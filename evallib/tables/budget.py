@@ -32,7 +32,17 @@ def shares(run: Evidence, table: Tested, metrics: Sequence[str]) -> dict[str, fl
     """The share of alpha that each metric gets, for one model or pair of models in a table."""
     units = {name: _units(run, name) for name in get_args(Tested)}
     part = 1 / max(sum(map(bool, units.values())) * units[table], 1)
+    part /= 2 if table == "cohort_changes" else 1  # drift may take the other half
     return {x: y * part for x, y in metric_shares(run.config.fairness.flag_is, metrics).items()}
+
+
+def drift_shares(run: Evidence, model: str, runs_a_year: float) -> dict[str, float]:
+    """The run's part of the yearly allowance, but no more than `cohort_changes` has."""
+    config, metrics = run.config, run.compared(model)
+    each_run = config.drift.false_alarms_per_year / runs_a_year / config.fairness.alpha
+    own = metric_shares(config.fairness.flag_is, metrics)
+    most, models = shares(run, "cohort_changes", metrics), _units(run, "cohort_changes")
+    return {metric: min(own[metric] * each_run / models, most[metric]) for metric in metrics}
 
 
 def search_shares(run: Evidence) -> dict[tuple[str, Kind], float]:

@@ -85,15 +85,24 @@ def by_other_cohorts(
         found[one.metric] = by = np.full(len(cells), -1)
         if not one.found.real.any():
             continue
-        entry, at = CATALOGUE[one.metric], np.flatnonzero(one.found.real | one.found.watch)
+        # A shift within the margin still explains the cohorts that luck takes past it.
+        sure, told_of = (
+            one.found.q_value < run.config.fairness.alpha,
+            one.found.real | one.found.watch,
+        )
+        entry, at = CATALOGUE[one.metric], np.flatnonzero(sure | told_of)
         kind = entry.harm if entry.harm in ("misses", "false_alarms") else None
         known = causes if _is_rate(one.metric) else []
         fixed = _effects(known, cells, partial(_value, one.metric), at)
         inside = partial(_share_of_cohort, run, model, kind)
-        fit = _Fit(_Gaps.of(one, at), fixed, inside, at).grown(run, one.found.real[at]).pruned()
+        fit = (
+            _Fit(_Gaps.of(one, at), fixed, inside, at)
+            .grown(run, one.found.real[at], sure[at])
+            .pruned()
+        )
 
         by[at] = np.array([*sources[: len(known)], *at[fit.own], -1])[fit.explained_by]
-        by[at[fit.own]] = -1
+        by[at[fit.own]] = by[~told_of] = -1
         for side, earlier in told.items():
             alike = one.found.real & (one.adverse == side)
             if not _is_rate(one.metric):
@@ -107,7 +116,8 @@ def by_other_cohorts(
                 Cause(names[position].as_py(), kind, -entry.better * size * inside(position))
             )
             sources.append(position)
-    return [names.take(pa.array(x, mask=x < 0)) for x in (found[one.metric] for one in judged)]
+    named = (names.take(pa.array(x, mask=x < 0)) for x in (found[one.metric] for one in judged))
+    return [column.dictionary_encode() for column in named]
 
 
 class _Gaps(NamedTuple):
@@ -164,14 +174,14 @@ class _Fit:
     def explained_by(self) -> Array:
         return self.gaps.explained_by(self.effects)
 
-    def grown(self, run: Evidence, real: Array) -> "_Fit":
-        """Add the surest real gap that is still unexplained, until there is none."""
+    def grown(self, run: Evidence, real: Array, sure: Array) -> "_Fit":
+        """Add the surest gap that is still unexplained, until no `real` one is."""
         cohorts, fit = run.counted.cohorts, self
         rivals = cohorts.by_level([len(keys) for keys in cohorts.levels.values()])[self.cohorts]
         while len(fit.own) < _MOST_CAUSES:
-            unexplained = real & (fit.explained_by < 0)
+            unexplained = sure & (fit.explained_by < 0)
             unexplained[fit.own] = False
-            if not unexplained.any():
+            if not (unexplained & real).any():
                 break
             left = self.gaps.difference - np.nansum(fit.effects, axis=0)
             evidence = np.nan_to_num(ratio(left, self.gaps.error)) ** 2 / 2 - np.log(rivals)

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallib.config import Config, Window
+from evallib.config.stored import changed_settings
 from evallib.engine.shuffle import Outputs
 from evallib.errors import quoted
 from evallib.stats import coverage
@@ -24,6 +25,7 @@ from evallib.stats.keys import Level
 from evallib.stats.search import SMALL
 from evallib.stats.slices import WeakSpot
 from evallib.tables.declaration import Table
+from evallib.tables.history import History, unlike
 from evallib.tables.layout import DetailRows, Layout, TableRows
 
 NO_LABELS = "the run has no labels"
@@ -67,8 +69,10 @@ class Evidence:
     release: Release | None = None
     earlier: dict[str, pa.Table] = field(default_factory=dict)
     """For each model that has a past, each cohort's last row of `cohort_profiles`, or nulls."""
-    vanished: dict[str, pa.Table] = field(default_factory=dict)
-    """For each such model, the last run's profiles of the cohorts that have gone since."""
+    vanished: pa.Table | None = None
+    """Like `described`, for the cohorts that recent runs had; with `last_seen`, and `rows` then."""
+    history: History | None = None
+    """None for a run without an output."""
     spots: dict[str, list[WeakSpot]] | None = None
     """By model, all that the search kept, including slices that are not worth reporting."""
     tables: dict[str, TableRows] = field(default_factory=dict)
@@ -79,6 +83,11 @@ class Evidence:
         """A row for each cohort, with its level, name, ids and dimensions."""
         levels = self.counted.cohorts.levels.values()
         return pa.concat_tables(map(self.layout.describe, levels)).combine_chunks()
+
+    @property
+    def described_and_vanished(self) -> pa.Table:
+        gone = [self.vanished.select(self.described.column_names)] if self.vanished else []
+        return pa.concat_tables([self.described, *gone])
 
     @cached_property
     def homes(self) -> dict[Level, Array]:
@@ -153,7 +162,7 @@ class Evidence:
     def derive(self, table: Table) -> TableRows:
         compact = [] if table.detail else [table.compact(values) for values in table.build(self)]
         schema, part_rows = table.schema(self.layout.dimensions), self.config.tuning.part_rows
-        common = schema, self.layout, compact, self.described, part_rows
+        common = schema, self.layout, compact, self.described_and_vanished, part_rows
         if table.detail:
             return DetailRows(*common, table, self.counted.thresholds, self.details)
         return TableRows(*common)
@@ -183,6 +192,7 @@ class Evidence:
     def notes(self) -> Iterator[str]:
         """What the run noticed that is no error, but that its reader should know."""
         config, counted = self.config, self.counted
+        yield from self._notes_on_the_past()
         for dimension in config.cohort_dimensions:
             level = next(level for level in config.levels if dimension in level)
             values = counted.cohorts.levels[level][dimension].trimmed().values
@@ -199,3 +209,21 @@ class Evidence:
         if config.label and overall.n[0] and not overall.positives.weight[0]:
             positive = quoted(config.label.positive or ["1"])
             yield f"No row has the positive label {positive}. Check label.positive."
+
+    def _notes_on_the_past(self) -> Iterator[str]:
+        day, config = self.layout.as_of_date, self.config
+        for run in self.history.runs if self.history else ():
+            if run.day == day and (keys := changed_settings(run.settings, config)):
+                yield (
+                    f"The output's run for {day} had other settings, and publishing replaces it: "
+                    f"{quoted(keys)}. To ask a question and keep the history, use --preview."
+                )
+        for last in self.history.apart(day, self.window)[:1] if self.history else ():
+            for model in config.models:
+                reasons = {x: unlike(last.config, config, model, x) for x in self.compared(model)}
+                for reason in dict.fromkeys(filter(None, reasons.values())):
+                    metrics = ", ".join(x for x in reasons if reasons[x] == reason)
+                    yield (
+                        f"For {model}, {reason} since {last.day}, so runs before the change "
+                        f"are not compared in {metrics}."
+                    )

@@ -16,12 +16,15 @@ from evallib.stats.keys import level_name
 from evallib.stats.limits import overshoot, surely_beyond
 from evallib.stats.rates import wilson
 from evallib.tables import gate_figures
-from evallib.tables.changes import COHORT_CHANGES, COHORT_PROFILES
+from evallib.tables.changes import COHORT_CHANGES
 from evallib.tables.comparisons import COHORT_COMPARISONS, IS_THE_REFERENCE
 from evallib.tables.declaration import Table
+from evallib.tables.drift import COHORT_DRIFT
 from evallib.tables.evidence import NO_LABELS, Evidence
 from evallib.tables.metrics import COHORT_METRICS
 from evallib.tables.pairs import MODEL_COMPARISONS
+from evallib.tables.profiles import COHORT_PROFILES
+from evallib.tables.verdicts import ON_WATCH
 
 NAMED = 5
 """How many cohorts a gate's result names in each of its sentences."""
@@ -30,6 +33,7 @@ _AGAINST = {
     "reference": COHORT_COMPARISONS,
     "baseline": MODEL_COMPARISONS,
     "previous": COHORT_CHANGES,
+    "history": COHORT_DRIFT,
 }
 
 
@@ -125,11 +129,9 @@ def _few(names: Sequence[str], count: int) -> str:
 
 def _lost(run: Evidence, gate: Gate, model: str, level: Array) -> Iterator[str]:
     """A gate cannot vouch for a level of which a part is not there to be tested."""
-    if model in run.vanished:
-        gone = run.vanished[model].filter(pc.field("cohort_level") == gate.level)
-        if len(gone):
-            names = _few(gone["cohort_name"][:NAMED].to_pylist(), len(gone))
-            yield f"Vanished since {gone['as_of_date'][0]}: {names}"
+    if run.vanished and (gone := run.vanished.filter(pc.field("cohort_level") == gate.level)):
+        names = _few(gone["cohort_name"][:NAMED].to_pylist(), len(gone))
+        yield f"Vanished since {gone['last_seen'][0]}: {names}"
     baselines = [x for x, y in run.config.compare if y == model and gate.against == "baseline"]
     for name in (model, *baselines):
         counts = run.counted.counts[name].take(level)
@@ -143,7 +145,7 @@ def _lost(run: Evidence, gate: Gate, model: str, level: Array) -> Iterator[str]:
 def _by_verdict(run: Evidence, gate: Gate, model: str, level: Array) -> _Tested:
     table = run.tables.get(table_of(gate).name)
     if (rows := table.of(model, gate.metric) if table else None) is None:
-        no_past = gate.against == "previous" and model not in run.earlier
+        no_past = gate.metric in run.testable([gate.metric])
         why = "There is no earlier run" if no_past else f"It is undefined: {NO_LABELS}"
         none, nothing = np.zeros(len(level), dtype=bool), np.full(len(level), np.nan)
         return _Tested(level, nothing, nothing, none, none, ~none, why)
@@ -152,7 +154,9 @@ def _by_verdict(run: Evidence, gate: Gate, model: str, level: Array) -> _Tested:
     rows = others if others and "undefined" not in gate.verdict else rows
     failing = pc.is_in(rows["verdict"], pa.array(gate.verdict)).to_numpy()
     cohorts, value, excess = (rows[x].to_numpy() for x in ("cohort", "value", "excess"))
-    watched = rows["watch"].to_numpy() & bool({"worse", "differs"} & set(gate.verdict))
+    watched = pc.is_in(rows["reason"], pa.array([ON_WATCH])).to_numpy() & bool(
+        {"worse", "differs"} & set(gate.verdict)
+    )
     why = f"No cohort could be tested: {rows['reason'][0]}"
     return _Tested(
         cohorts, value, excess, failing, watched, rows["q_value"].is_null().to_numpy(), why

@@ -35,6 +35,7 @@ VERDICT_COLUMNS = [
     ),
 ]
 ECHO_OF = Column("explained_by", "The cohort whose gap this one only echoes, if any.", TEXT)
+TOO_FEW_LABELS = "provisional: too many labels are still missing"
 ON_WATCH = "on watch: chance could give such a gap somewhere in the run"
 FINDINGS = ("worse", "differs")
 """The verdicts that call for attention, the graver first."""
@@ -76,7 +77,7 @@ class Judged:
                 self.withheld & self.untested,
                 "provisional: only flagged rows seem to have been tested",
             ),
-            (self.withheld, "provisional: too many labels are still missing"),
+            (self.withheld, TOO_FEW_LABELS),
             (unsure & np.isnan(gap.p_value), f"fewer than {FEWEST_FOR_AUC} positives or negatives"),
             (found.watch, ON_WATCH),
             (self.mirrors, "the gap is only to siblings that stand out themselves"),

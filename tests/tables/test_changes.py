@@ -6,6 +6,7 @@ import pytest
 
 import evallib
 from tests.oracles import mid_p
+from tests.report.pages import text
 from tests.support import by_name, predictions
 
 GATE = {"metric": "recall", "level": "school", "verdict": "worse", "against": "previous"}
@@ -93,7 +94,7 @@ def test_a_slip_at_one_school_is_named_once(publish):
 def test_a_slip_everywhere_is_named_as_overall(publish):
     publish(predictions(60_000, 1), 1)
     rows = by_name(
-        publish(predictions(60_000, 2), 2, threshold=0.6), "cohort_changes", metric="recall"
+        publish(predictions(60_000, 2).eval("s = s - 0.2"), 2), "cohort_changes", metric="recall"
     )
     assert {name: row["explained_by"] for name, row in rows.items()} == {"overall": None} | {
         f"school=s{at}": "overall" for at in range(4)
@@ -110,6 +111,65 @@ def test_a_vanished_cohort_leaves_its_levels_gates_unevaluated(publish):
     found = publish(frame.query("school != 's2'"), 3, **settings).gates
     assert [gate.status for gate in found] == ["not_evaluated", "passed", "passed"]
     assert found[0].detail == "Vanished since 2026-03-02: school=s2."
+
+
+def test_a_vanished_cohort_has_rows_and_is_named_for_a_week(publish):
+    frame = predictions(4000)
+    publish(frame, 1)
+    for day in (2, 8):
+        result = publish(frame.query("school != 's2'"), day)
+        for table in ("cohort_changes", "cohort_drift"):
+            row = by_name(result, table, metric="recall")["school=s2"]
+            assert (row["school"], row["verdict"], row["reason"]) == (
+                "s2",
+                "undefined",
+                "the cohort has vanished",
+            )
+        assert f"Vanished: school=s2 ({(frame.school == 's2').sum():,} rows on 2026-03-01)" in str(
+            result
+        )
+    assert "have vanished: 1, such as s2" in text(result.report(internal=True))
+    assert "Vanished" not in str(publish(frame.query("school != 's2'"), 9))
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason", "still"),
+    [
+        ({"positive": 0}, "the label's meaning has changed", "selection_rate"),
+        ({"threshold": 0.6}, "the threshold has changed", "auc"),
+    ],
+)
+def test_a_changed_meaning_is_named_and_is_no_finding(publish, settings, reason, still):
+    fairness = {"metrics": ["recall", "fpr", "selection_rate", "auc"]}
+    publish(predictions(20_000, 1), 1, fairness=fairness, positive="TRUE")
+    result = publish(predictions(20_000, 2), 2, fairness=fairness, **settings)
+    for table in ("cohort_changes", "cohort_drift"):
+        rows = result.arrow(table).to_pandas()
+        assert set(rows.query("metric != @still")["reason"]) == {reason}
+        assert set(rows.query("metric == @still")["verdict"]) <= {"ok", "inconclusive"}
+    assert f"{reason} since 2026-03-01" in str(result)
+    assert f"Not compared: {reason}." in text(result.report(internal=True))
+    after = publish(predictions(20_000, 3), 3, fairness=fairness, **settings)
+    assert by_name(after, "cohort_drift", metric="recall")["overall"]["baseline_start"] == date(
+        2026, 3, 2
+    )
+
+
+def test_a_rerun_with_other_settings_says_so(spark, tmp_path):
+    def rerun(threshold):
+        return str(
+            evallib.evaluate(
+                predictions(),
+                label="y",
+                score="s",
+                threshold=threshold,
+                date="2026-03-01",
+                output=tmp_path,
+            )
+        )
+
+    assert "other settings" not in rerun(0.4) + rerun(0.4)
+    assert "replaces it: 'models.s.threshold'. " in rerun(0.5)
 
 
 @pytest.mark.parametrize(

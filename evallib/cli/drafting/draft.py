@@ -7,9 +7,9 @@ from pathlib import PurePosixPath
 
 import yaml
 
+from evallib.config.base import spelling
 from evallib.config.data import Input
 from evallib.inputs.roles import Roles
-from evallib.inputs.values import spelling
 
 _YES = {"yes", "y", "positive", "pos"}
 _COMMENT_COLUMN = 36

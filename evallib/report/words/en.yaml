@@ -43,6 +43,7 @@ works:
   benefit: "If a miss costs {fn} and a false alarm {fp}, it beats flagging everyone or no one."
   summed: "Added up over its {count} cohorts by {level}."
 failing:
+  drifted: "worse since {date} than before"
   title: Who is it failing?
   none: No cohort is clearly worse off than its reference. That does not show that none is.
   no_cohorts: This run has no cohorts, so it cannot tell.
@@ -66,6 +67,7 @@ finding:
   spot: "{fact}, about {excess} too many."
   cause: " The weak spot {cause} accounts for this."
 trust:
+  vanished: "Cohorts that earlier runs had, and that have vanished: {count}, such as {names}."
   title: Can I trust this run?
   gates_passed: "Gates passed: {passed} of {all}."
   gates_failed: "Gates not passed: {failed} of {all}."
@@ -137,6 +139,7 @@ compare:
   lost: Lost
   more: "Further differences, most of them echoes of these, in the result tables: {count}."
 change:
+  undefined: "Not compared: {reason}."
   title: What changed since the last run?
   help: "A shift in volume or in the share that is {positive} points to a changed population. Scores that move while those hold still point to a changed model or measurement; their shift is a share of their earlier spread."
   before: Before
@@ -148,6 +151,10 @@ change:
   threshold: "The threshold moved from {before} to {now}."
   trend: How has it moved?
   trend_help: Overall, and the cohorts with the gravest findings.
+drift:
+  title: Has it drifted?
+  since: Since about
+  help: "The latest runs together, against those before them. It shows a slide that is too slow to see from one run to the next."
 run:
   gates: Gates
   rows: Rows
@@ -163,6 +170,7 @@ run:
   all: "All scored {unit}"
   coverage_help: "Where flagged {unit} get their outcomes sooner than the rest, recall reads too high."
 gate:
+  history: "never {verdicts} against its own past"
   demand: "{metric} ({level}): {demands}"
   min: "at least {limit}"
   max: "at most {limit}"

@@ -43,6 +43,7 @@ works:
   benefit: "若一次漏判的代价为 {fn}、一次误报为 {fp}，它优于全部标记和全不标记。"
   summed: "由其按 {level} 划分的 {count} 个分组相加而得。"
 failing:
+  drifted: "自 {date} 起差于以往"
   title: 它对谁失灵？
   none: 没有哪个分组明显差于参照，但这并不能证明差距不存在。
   no_cohorts: 本次运行没有设置分组，无法判断。
@@ -66,6 +67,7 @@ finding:
   spot: "{fact}，约多出 {excess} 个。"
   cause: "薄弱点“{cause}”可以解释这一差距。"
 trust:
+  vanished: "有 {count} 个此前存在的分组消失了，例如 {names}。"
   title: 这次结果可信吗？
   gates_passed: "{all} 项验收标准中 {passed} 项通过。"
   gates_failed: "{all} 项验收标准中 {failed} 项未通过。"
@@ -137,6 +139,7 @@ compare:
   lost: 失去
   more: "结果表中还有 {count} 项差异，大多是以上各项的连带表现。"
 change:
+  undefined: "未作比较：{reason}。"
   title: 与上次相比有什么变化？
   help: "数量或{positive}占比变动，说明对象变了。两者稳定而得分变动，说明模型或测量方式变了；得分变动以此前的得分跨度为单位。"
   before: 之前
@@ -148,6 +151,10 @@ change:
   threshold: "阈值由 {before} 变为 {now}。"
   trend: 走势如何？
   trend_help: 图中为总体及问题最严重的分组。
+drift:
+  title: 是否在漂移？
+  since: 大约始于
+  help: 把最近几次运行合起来，与更早的运行比较，可以看出相邻两次之间看不出的缓慢下滑。
 run:
   gates: 验收标准
   rows: 数据行
@@ -163,6 +170,7 @@ run:
   all: "全部已打分的{unit}"
   coverage_help: "若被标记的{unit}更早得到真实结果，召回率会偏高。"
 gate:
+  history: "与自身历史相比不得为“{verdicts}”"
   demand: "{metric}（{level}）：{demands}"
   min: "不低于 {limit}"
   max: "不高于 {limit}"
@@ -327,6 +335,9 @@ rule:
   cost: 使代价最低
 # The tables give reasons in English, which is what a reason that is not listed here stays in.
 reason:
+  the label's meaning has changed: 真实结果的定义变了
+  the threshold has changed: 阈值变了
+  the earlier run cannot have this metric: 上次运行无法计算该指标
   the cohort has no positives: 该分组没有正类
   the cohort has no negatives: 该分组没有负类
   the cohort lacks positives or negatives: 该分组缺少正类或负类

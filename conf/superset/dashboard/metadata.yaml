@@ -1,2 +1,0 @@
-version: 1.0.0
-type: Dashboard
