@@ -20,6 +20,7 @@ def test_a_dataframe_and_a_path_give_the_same_spark_tables(spark, tmp_path, eith
 
 
 LASTING = ("releases", "shareable_metrics")
+OF_HISTORY = ("cohort_changes", "cohort_drift")
 MODEL = {"score": "s", "threshold": 0.4, "thresholds": [0.2], "probability": True}
 EVERYTHING = {
     "models": {"a": MODEL, "b": MODEL},
@@ -59,7 +60,7 @@ def test_the_record_of_a_run_does_not_depend_on_what_was_asked_first(evaluate, f
     result = evaluate(predictions(), **EVERYTHING)
     result.arrow(first)
     rows = json.loads(result.arrow("runs")["table_rows"][0].as_py())
-    assert list(rows) == [x for x in TABLES if x not in ("cohort_changes", "runs", *LASTING)]
+    assert list(rows) == [x for x in TABLES if x not in (*OF_HISTORY, "runs", *LASTING)]
     assert rows == {name: len(result.arrow(name)) for name in rows}
 
 

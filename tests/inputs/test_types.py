@@ -217,4 +217,4 @@ def test_the_largest_count_weights_are_counted_exactly(evaluate):
     found, plain = by_name(weighted)["overall"], by_name(evaluate(rows))["overall"]
     assert (found["n"], found["tp"]) == (10**15 - 100, plain["tp"] * (10**13 - 1))
     assert [found[x] for x in ("auc", "mcc")] == pytest.approx([plain["auc"], plain["mcc"]])
-    assert "It finds" in weighted.report()
+    assert "It finds" in weighted.report(internal=True)

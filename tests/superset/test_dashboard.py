@@ -27,7 +27,7 @@ def chart(page, title):
 
 
 def choose(page, name, value):
-    box = page.get_by_role("combobox", name=name)
+    box = page.get_by_text(name, exact=True).first.locator("xpath=following::input[1]")
     box.click(force=True)
     box.fill(value)
     page.locator(".ant-select-dropdown:visible").get_by_title(value, exact=True).click()
