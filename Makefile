@@ -2,13 +2,14 @@ PYTHON ?= python3
 VENV ?= .venv
 # The versions that `make dist` ships. For a Spark 3.5 cluster: conf/constraints-spark35.txt
 PINS ?= conf/constraints.txt
+TWO_AT_ONCE = --numprocesses 2 --dist loadfile
 CORE_TESTS = tests/counting tests/tables tests/inputs tests/cluster/test_to_spark.py tests/test_*.py
 
 # With the default shell, macOS's make looks for commands on the PATH that it started with.
 SHELL := bash
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
-.PHONY: install demo test test-slow test-spark35 test-superset lint docs
+.PHONY: install demo demo-grades test test-slow test-spark35 test-superset lint docs
 .PHONY: dist bench bench-wide bench-search simulate
 
 install: $(VENV)/installed
@@ -28,15 +29,19 @@ demo: $(VENV)/runnable
 	python -m evallib.cli.demo lake/predictions
 	evallib run conf/demo.yaml --date 2026-02-01..2026-04-26 --every 28 --set privacy.release=true
 
+demo-grades: $(VENV)/runnable
+	python -m evallib.cli.demo lake/grades --grades
+	evallib run conf/demo-grades.yaml --date 2026-03-29..2026-04-26 --every 28 --set privacy.release=true
+
 test: install
-	pytest -m 'not slow'
+	pytest $(TWO_AT_ONCE) -m 'not slow'
 
 test-slow: install
 	pytest -m slow tests/cluster
 	pytest -m slow --ignore tests/cluster
 
 test-spark35: .venv-spark35/installed
-	.venv-spark35/bin/python -m pytest -m 'not slow' $(CORE_TESTS)
+	.venv-spark35/bin/python -m pytest $(TWO_AT_ONCE) -m 'not slow' $(CORE_TESTS)
 
 .venv-spark35/installed: pyproject.toml conf/constraints-spark35.txt
 	$(PYTHON) -m venv $(@D)

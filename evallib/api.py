@@ -12,6 +12,7 @@ from evallib import pipeline
 from evallib.cli.summary import SUMMARISED, summary
 from evallib.config import Config, Input, Model
 from evallib.config.load import check_config
+from evallib.config.models import OTHER_MODELS
 from evallib.config.window import today
 from evallib.engine.session import DataFrame
 from evallib.engine.spark_sql import to_spark
@@ -23,7 +24,7 @@ from evallib.tables import TABLES
 from evallib.tables.gates import GateResult, check_gates, table_of
 from evallib.tables.layout import TableRows
 
-_LABEL_KEYS = ("positive", "negative", "missing")
+_LABEL_KEYS = ("positive", "negative", "missing", "classes")
 _MODEL_KEYS = tuple(key for key in Model.model_fields if key not in _LABEL_KEYS)
 
 
@@ -33,8 +34,8 @@ def evaluate(
     """Evaluate a DataFrame, or the table at a path.
 
     Every config key is a keyword. So are the keys of `input` (such as `where`), those of a single
-    model (`score`, `prediction`, `threshold`, ...) and the label's `positive`, `negative` and
-    `missing`. With `output`, the tables are also published as the job would publish them.
+    model (`score`, `prediction`, `threshold`, ...) and the label's `positive`, `negative`,
+    `missing` and `classes`. With `output`, the tables are also published, as by the job.
 
     >>> result = evaluate(df, label="diabetic", score="risk", threshold=0.3, cohorts=["school"])
     >>> result.cohort_metrics.show()
@@ -116,11 +117,16 @@ class Result:
     def thresholds(self) -> dict[str, float | None]:
         """Each scoring model's threshold, whether given or chosen by a rule."""
         models = self._evidence.config.models
-        return {name: self._evidence.threshold(name) for name in models if models[name].score}
+        return {
+            name: self._evidence.counted.thresholds.get(name)
+            for name in models
+            if models[name].ranks
+        }
 
     @property
     def gates(self) -> list[GateResult]:
-        pipeline.build(self._run, map(table_of, self._evidence.config.gates))
+        config = self._evidence.config
+        pipeline.build(self._run, (table_of(config, gate) for gate in config.gates))
         return check_gates(self._evidence)
 
     @property
@@ -183,7 +189,10 @@ def _config(settings: dict[str, Any]) -> Config:
     if bool(model) == ("models" in settings):
         raise ConfigError("evaluate: give either score= or prediction= for one model, or models=.")
     if model:
-        settings["models"] = {model.get("score") or model.get("prediction") or "model": model}
+        name = model.get("score") or model.get("prediction") or "model"
+        settings["models"] = {
+            OTHER_MODELS if settings["input"].get("model_column") else name: model
+        }
     return check_config({"name": "evaluation"} | settings, "evaluate")
 
 

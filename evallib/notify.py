@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallib.config import Config
+from evallib.config.models import of_class
 from evallib.engine.progress import log
 from evallib.errors import ConfigError, EvallibError
 from evallib.pipeline import Run
@@ -37,9 +38,9 @@ class Notifier:
             at = pc.index_in(pa.array(gate.failing, pa.string()), known.described["cohort_id"])
             names = _few(known.described["cohort_name"].take(at).to_pylist())
             status = gate.status.replace("_", " ")
-            self._lines.append(f"{day}: gate {status} for {gate.model}, {gate.gate}.{names}")
+            self._lines.append(f"{day}: gate {status} for {gate.whose}, {gate.gate}.{names}")
         self._lines += [
-            f"{day}: drift for {x['model']} in {x['cohort_name']}, "
+            f"{day}: drift for {of_class(x['model'], x.get('label_class'))} in {x['cohort_name']}, "
             f"{x['metric']} {x['verdict']} since {x['since']}."
             for x in run.new_drift
         ]

@@ -116,17 +116,22 @@ def start(
     started_at, window = datetime.now(timezone.utc), window_for(config.input, as_of)
     data = rereadable(data)
     config = settle_search(spark, config, data)
-    scanner = Scanner(spark, config, open_input(spark, config, window, data))
+    source, config = open_input(spark, config, window, data)
+    scanner = Scanner(spark, config, source)
     log.info("Reading with %s", scanner.source.reader)
     refuse_excess_early(scanner)
     thresholds = count.choose_thresholds(scanner)
     counted, outputs = _count(scanner, thresholds, details=Need.DETAILS in steps)
     check_references(config, counted.cohorts)
 
-    columns = dimension_columns(config.cohort_dimensions, lake.dimensions() if lake else {})
-    layout = Layout(config.name, as_of, uuid.uuid4().hex, columns)
+    columns = dimension_columns(
+        config.cohort_dimensions, lake.dimensions() if lake else {}, bool(config.classes)
+    )
+    layout = Layout(config.name, as_of, uuid.uuid4().hex, columns, config.classes_by_classifier)
     version, sql_names = scanner.source.version, values_in_sql(spark, config, data, scanner.source)
-    evidence = Evidence(config, layout, window, started_at, version, counted, sql_names)
+    evidence = Evidence(
+        config, layout, window, started_at, version, counted, sql_names, source.notes
+    )
     if Need.DETAILS in steps:
         evidence.details = outputs.passes
     if lake:
@@ -144,7 +149,7 @@ def count_further(run: Run, steps: set[Need | Table]) -> None:
         known.counted, known.details, run.outputs = counted, outputs.passes, outputs
     if Need.PARENTS in steps and not known.placed and (levels := levels_ranked_in_parents(config)):
         known.placed = place_in_parents(scanner, known.counted.cohorts, run.outputs, levels)
-    if Need.PAIRS in steps and not known.pairs and config.compare:
+    if Need.PAIRS in steps and not known.pairs and config.pairs:
         known.pairs = count_pairs(scanner, known.counted, run.outputs)
     if Need.SPOTS in steps and known.spots is None:
         known.spots = find_weak_spots(scanner, known.counted, search_shares(known))
@@ -177,6 +182,7 @@ def publish(run: Run, lake: WritableLake, release_again: bool) -> None:
 def _new_drift(known: Evidence, lake: WritableLake) -> list[dict[str, Any]]:
     """Findings that echo no other, and that neither the date before nor a replaced run had."""
     found, keys = pc.field("verdict").isin(FINDINGS), ["model", "cohort_id", "metric", "verdict"]
+    keys += ["label_class"] if known.config.classes else []
     drift, day = known.tables["cohort_drift"], known.layout.as_of_date
     new = [
         row
@@ -186,8 +192,8 @@ def _new_drift(known: Evidence, lake: WritableLake) -> list[dict[str, Any]]:
     if not new or "cohort_drift" not in lake.tables():
         return new
     days = [*(x for x in lake.dates() if x < day)][-1:]
-    earlier = filter(None, (lake.read("cohort_drift", x, keys, found) for x in [*days, day]))
-    told = [row for rows in earlier for row in rows.to_pylist()]
+    earlier = filter(None, (lake.read("cohort_drift", x, None, found) for x in [*days, day]))
+    told = [{key: row.get(key) for key in keys} for rows in earlier for row in rows.to_pylist()]
     return [row for row in new if {key: row[key] for key in keys} not in told]
 
 

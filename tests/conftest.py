@@ -11,7 +11,7 @@ import evallib
 from evallib.counting.scanner import Scanner, map_blocks, reduce_blocks
 from evallib.engine.session import get_session
 from evallib.engine.shuffle import Outputs
-from evallib.inputs.rows import Decoder
+from evallib.inputs.decoder import Decoder
 from evallib.privacy import noise
 from tests.support import write_parquet
 
@@ -59,7 +59,7 @@ def evaluate(spark, tmp_path_factory, tuning):
 
     def run(frame, files=1, **settings):
         path = write_parquet(frame, tmp_path_factory.mktemp("input"), files)
-        if not settings.keys() & {"models", "prediction"}:
+        if not settings.keys() & {"models", "prediction", "classes"}:
             settings = {"score": "s", "threshold": 0.4} | settings
         return evallib.evaluate(path, **({"label": "y", "tuning": tuning} | settings))
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import yaml
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 
 def predictions(rows=2000, seed=0, schools=4, prevalence=0.2):
@@ -19,6 +19,21 @@ def predictions(rows=2000, seed=0, schools=4, prevalence=0.2):
             "s": expit(rng.normal(-1, 1, rows) + 1.5 * label),
         }
     )
+
+
+CLASSES = ["medium", "urgent", "low"]  # not in alphabetical order
+BY_CLASS = {"classes": CLASSES, "scores": {x: f"p_{x}" for x in CLASSES}, "probability": True}
+
+
+def graded(rows=3000, seed=0, schools=4, slip=0.0):
+    """Three classes. With `slip`, the school s1's urgent rows look more like medium ones."""
+    rng, frame = np.random.default_rng(seed), predictions(rows, seed, schools)[["school", "sex"]]
+    label = np.random.default_rng([seed, 1]).choice(3, rows, p=[0.3, 0.2, 0.5])
+    logits = rng.normal(size=(rows, 3)) + 2 * np.eye(3)[label]
+    logits[:, 0] += slip * ((frame.school == "s1") & (label == 1))
+    scores = dict(zip(BY_CLASS["scores"].values(), softmax(logits, axis=1).T, strict=True))
+    nurse = np.where(rng.random(rows) < 0.6, label, rng.integers(0, 3, rows))
+    return frame.assign(y=np.take(CLASSES, label), nurse=np.take(CLASSES, nurse), **scores)
 
 
 def write_parquet(frame, folder, files=1):

@@ -38,7 +38,7 @@ def test_every_table_is_a_dataframe_with_its_declared_columns(evaluate, tmp_path
             privacy={"release": release},
             date=day,
         )
-    for name, table in TABLES.items():
+    for name, table in ((name, x) for name, x in TABLES.items() if not x.with_classes):
         frame = getattr(result, name)
         assert frame.columns == table.schema({"school": "school"}).names
         assert frame.count() == len(result.arrow(name)) >= (name != "weak_spots")
@@ -60,7 +60,9 @@ def test_the_record_of_a_run_does_not_depend_on_what_was_asked_first(evaluate, f
     result = evaluate(predictions(), **EVERYTHING)
     result.arrow(first)
     rows = json.loads(result.arrow("runs")["table_rows"][0].as_py())
-    assert list(rows) == [x for x in TABLES if x not in (*OF_HISTORY, "runs", *LASTING)]
+    assert list(rows) == [
+        x for x in TABLES if x not in (*OF_HISTORY, "runs", *LASTING) and not TABLES[x].with_classes
+    ]
     assert rows == {name: len(result.arrow(name)) for name in rows}
 
 

@@ -5,6 +5,7 @@ import json
 import pytest
 
 import evallib
+from evallib.stats.averages import AVERAGES
 from evallib.stats.rates import Z
 from tests.support import assert_checks, by_name, cohort_name
 
@@ -75,3 +76,27 @@ def test_the_paired_delong_tests_that_proc_published(published):
         found = [row["overall"][name] for name in ("p_value", "difference_lo", "difference_hi")]
         expected = [test["p_value"], test["lower"], test["upper"]]
         assert found == pytest.approx(expected, abs=test["tolerance"])
+
+
+@pytest.mark.parametrize("weight", [None, "weight"])
+def test_four_classes(published, weight):
+    folder = published / "hpc_cv_yardstick"
+    expected = json.loads((folder / "expected.json").read_text())
+    result = evallib.evaluate(
+        folder / "data.csv",
+        label="obs",
+        classes=list(expected["scores"]),
+        scores=expected["scores"],
+        probability=True,
+        weight=weight,
+        cohorts=["Resample"],
+    )
+    cohorts = {"overall": expected["overall_weighted" if weight else "overall"]}
+    cohorts |= {} if weight else {f"Resample={x}": y for x, y in expected["by_resample"].items()}
+    rows = by_name(result, "cohort_averages")
+    for cohort, figures in cohorts.items():
+        for name in AVERAGES.keys() - {"baseline_accuracy"}:
+            figure = figures[name.replace("auc", "auc_ovr")]
+            assert rows[cohort][name] == pytest.approx(figure["value"], abs=figure["tolerance"]), (
+                name
+            )

@@ -85,9 +85,11 @@ def _parser() -> argparse.ArgumentParser:
     report("--each", metavar="DIMENSION", help="a report for each owner")
     report("--to", metavar="FILE", help="a folder, with --each; default: under OUTPUT")
     sql("query", metavar="QUERY", help="DuckDB SQL; SHOW TABLES lists the names")
-    sql("--format", choices=["table", "csv", "json"], default="table")
+    sql("--format", choices=["table", "csv", "json", "xlsx"], help="default: by --to, or table")
+    sql("--to", metavar="FILE", help="write to a file, such as audit.xlsx")
     dashboard("--to", metavar="FOLDER", help="default: superset-<name>, in the working directory")
     dashboard("--uri", help="for a catalog's output: the SQLAlchemy URI of its database")
+    dashboard("--classes", action="store_true", help="with --uri: the label has classes")
     dashboard("--from", dest="edited", metavar="ZIP", help="an edited bundle, to give it new ids")
     views("--dialect", choices=["duckdb", "spark"], default="duckdb")
     return parser

@@ -1,6 +1,7 @@
 """An invented school diabetes screen, with a few faults planted for evallib to find.
 
 python -m evallib.cli.demo lake/predictions
+python -m evallib.cli.demo lake/grades --grades
 """
 
 import sys
@@ -10,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 FIRST_DAY, DAYS = date(2026, 1, 5), 112
 SCHOOLS = ["North", "Riverside", "Hillcrest", "Eastgate", "Meadow Primary"] + [
@@ -74,7 +75,30 @@ def screen(pupils: int = 160_000, seed: int = 7) -> pa.Table:
     )
 
 
+def grades(pupils: int = 160_000, seed: int = 8) -> pa.Table:
+    """The same pupils, graded as healthy, prediabetic or diabetic by a model and a nurse.
+
+    North's meter reads high values too low, so its diabetic pupils pass for prediabetic. The model
+    takes many young prediabetic pupils for healthy.
+    """
+    rng, table = np.random.default_rng(seed), screen(pupils).select(range(7))
+    names, shares = np.array(["healthy", "prediabetic", "diabetic"]), np.array([0.78, 0.15, 0.07])
+    grade, levels = rng.choice(3, pupils, p=shares), np.array([0, 2.6, 5.2])
+    low = 1.1 * ((table["school"].to_numpy() == "North") & (grade == 2))
+    young = 0.7 * ((table["age"].to_numpy() < 12) & (grade == 1))
+    reading = levels[grade] - low + rng.normal(size=pupils)
+
+    def chances(seen: np.ndarray) -> np.ndarray:
+        return softmax(np.log(shares) - (seen[:, None] - levels) ** 2 / 2, axis=1)
+
+    for name, column in zip(names, chances(reading - young).round(4).T, strict=True):
+        table = table.append_column(f"p_{name}", pa.array(column))
+    nurse = names[chances(reading + rng.normal(0, 0.8, pupils)).argmax(axis=1)]
+    table = table.append_column("nurse_grade", pa.array(nurse))
+    return table.append_column("outcome", pa.array(names[grade], mask=rng.random(pupils) < 0.01))
+
+
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
-    pq.write_table(screen(), folder / "screen.parquet")
+    pq.write_table(grades() if "--grades" in sys.argv else screen(), folder / "screen.parquet")

@@ -35,17 +35,32 @@ def views(arguments: Namespace) -> int:
 def dashboard(arguments: Namespace) -> int:
     from evallib.dashboard import write_dashboard
 
-    path = write_dashboard(arguments.output, arguments.to, arguments.uri, arguments.edited)
+    path = write_dashboard(
+        arguments.output, arguments.to, arguments.uri, arguments.edited, arguments.classes
+    )
     print(f"Import it with: superset import-dashboards --username admin --path {quote(str(path))}")
     return 0
 
 
 def sql(arguments: Namespace) -> int:
-    from evallib.lake.query import WRITERS, answer
+    from evallib.lake.query import answer
+    from evallib.lake.writers import WRITERS
 
+    to = Path(arguments.to).expanduser() if arguments.to else None
+    kind = arguments.format or (to.suffix[1:].lower() if to else "table")
+    if kind not in WRITERS:
+        raise ConfigError("--to: end the name in .xlsx, .csv or .json, or give --format.")
+    if kind == "xlsx" and not to and sys.stdout.isatty():
+        raise ConfigError("--format xlsx: say where the workbook goes, as in --to audit.xlsx.")
     lake = open_lake(arguments.output)
     with tempfile.TemporaryDirectory() as scratch:
-        result = answer(lake, arguments.query, WRITERS[arguments.format], Path(scratch))
+        result = answer(lake, arguments.query, WRITERS[kind], Path(scratch))
+        if to:
+            try:
+                shutil.copyfile(result, to)
+            except OSError as error:
+                raise ConfigError(f"--to: cannot write {to} ({error.strerror}).") from error
+            return 0
         with result.open("rb") as file:
             try:
                 shutil.copyfileobj(file, sys.stdout.buffer)

@@ -6,6 +6,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evallib.cli.class_summary import over_classes
+from evallib.config.models import of_class
 from evallib.pipeline import Run
 from evallib.stats.audit import REASONS
 from evallib.stats.catalogue import CATALOGUE
@@ -34,7 +36,9 @@ _SECTIONS = {
     "cohort_changes": "Changes since the last earlier run",
     "cohort_drift": "Drift from each cohort's longer past",
 }
-SUMMARISED = [TABLES[name] for name in ("cohort_metrics", "weak_spots", *_SECTIONS)]
+SUMMARISED = [
+    TABLES[name] for name in ("cohort_metrics", "cohort_averages", "weak_spots", *_SECTIONS)
+]
 """The tables that `summary` reads."""
 
 
@@ -55,10 +59,12 @@ def summary(run: Run) -> str:
         lines += [
             "No row has a label, so this is a selection audit: of who is flagged, not of errors."
         ]
-    elif known.config.searched and any(model.flags for model in known.config.models.values()):
+    elif known.config.searched and any(model.flags for model in known.config.classifiers.values()):
         lines += ["", *_weak_spots(known)]
-    for row in known.overall:
-        lines += ["", *_model(known, row)]
+    if known.config.classes:
+        lines += [x for model in known.config.models for x in ("", *over_classes(known, model))]
+    else:
+        lines += [x for row in known.overall for x in ("", *_model(known, row))]
     for name, title in _SECTIONS.items():
         if name in known.tables and known.tables[name].count:
             lines += ["", *_findings(known, title, known.tables[name])]
@@ -81,13 +87,13 @@ def summary(run: Run) -> str:
 def _weak_spots(run: Evidence) -> Iterator[str]:
     yield f"Weak spots, in {', '.join(run.config.searched)}"
     spots = run.tables["weak_spots"].arrow().to_pylist()
-    for model in (name for name, model in run.config.models.items() if model.flags):
+    for model in dict.fromkeys(x.model for x in run.config.classifiers.values() if x.flags):
         if not (own := [row for row in spots if row["model"] == model]):
-            searched = model in run.searched
+            searched = set(run.config.classifiers_of(model)) <= set(run.searched)
             yield f"  {model}: " + ("none found" if searched else "not searched while provisional")
-        for row in own:
+        for row in sorted(own, key=lambda x: -x["excess"]) if run.config.classes else own:
             does, whom = (
-                ("misses", "positives") if row["kind"] == "misses" else ("flags", "negatives")
+                ("misses", _positives(row)) if row["kind"] == "misses" else ("flags", "negatives")
             )
             yield (
                 f"  {model}, where {row['description']}: {does} {people(row['errors'])} of "
@@ -96,14 +102,24 @@ def _weak_spots(run: Evidence) -> Iterator[str]:
             )
 
 
+def _positives(row: Row) -> str:
+    if not row.get("label_class"):
+        return "positives"
+    mostly = f", mostly calling them {row['confused_with']}" if row.get("confused_with") else ""
+    return f"{row['label_class']} cases{mostly}"
+
+
 def _model(run: Evidence, row: Row) -> Iterator[str]:
-    model = run.config.models[row["model"]]
+    model = run.config.classifiers[row["model"]]
     if row["threshold"] is not None:
         chosen = f", chosen on these rows for {{{model.rule}}}" if model.rule else ""
         cut = f"{model.score} >= {exact(row['threshold'])}"
         yield f"Model {row['model']}: flagged when {cut}{chosen}"
     else:
-        yield f"Model {row['model']}: " + ("a hard prediction" if model.flags else "no threshold")
+        decided = "a hard prediction" + (f", ranked by {model.score}" if model.score else "")
+        if model.threshold_column:
+            decided = f"flagged when {model.score} >= {model.threshold_column}"
+        yield f"Model {row['model']}: {decided if model.flags else 'no threshold'}"
     if not run.labelled:
         if model.flags:
             value, low, high = (rate(row[f"selection_rate{end}"]) for end in ("", "_lo", "_hi"))
@@ -160,6 +176,12 @@ def _findings(run: Evidence, title: str, table: TableRows) -> Iterator[str]:
         of_cohort = own.filter(pc.field("cohort") == cohort)
         first, *others = run.layout.expand(table.schema, of_cohort, run.described).to_pylist()
         models = dict.fromkeys(x["model"] for x in others if x["model"] != first["model"])
+        if (
+            metrics := run.config.classes
+            and "reference" in first
+            and run.tables["cohort_metrics"].of(of_cohort["model"][0].as_py())
+        ):
+            first["confused_with"] = metrics["confused_with"][cohort.as_py()].as_py()
         yield f"  {first['model']}: {_sentence(first)}" + (
             f". Also with {', '.join(models)}" if models else ""
         )
@@ -187,12 +209,13 @@ def _sentence(row: Row) -> str:
         other = "the rest" if row["reference_cohort_id"] is None else row["reference"]
         other += f" at the same {row['adjusted_for']}" if row["adjusted_for"] else ""
         theirs = row["reference_value"]
-    gap = f"{metric} {rate(row['value'], metric)} against {rate(theirs, metric)} for {other}"
+    named = of_class(metric, row.get("label_class"))
+    gap = f"{named} {rate(row['value'], metric)} against {rate(theirs, metric)} for {other}"
     entry = CATALOGUE[metric]
     if entry.harm == "misses":
         missed = row["denominator"] * (1 - row["value"] if entry.better > 0 else row["value"])
         return (
-            f"{name} misses {people(missed)} of {people(row['denominator'])} positives, "
+            f"{name} misses {people(missed)} of {people(row['denominator'])} {_positives(row)}, "
             f"about {row['excess']:,.0f} too many ({gap})"
         )
     harm = entry.harm and f", about {row['excess']:,.0f} excess {entry.harm.replace('_', ' ')}"

@@ -2,9 +2,9 @@
 
 from evallib.config.data import Input, Location
 from evallib.config.judging import Gate
-from evallib.config.models import Model
+from evallib.config.models import Classifier, Model
 from evallib.config.root import Config
 from evallib.config.tuning import Tuning
 from evallib.config.window import Window
 
-__all__ = ["Config", "Gate", "Input", "Location", "Model", "Tuning", "Window"]
+__all__ = ["Classifier", "Config", "Gate", "Input", "Location", "Model", "Tuning", "Window"]

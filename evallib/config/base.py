@@ -1,6 +1,7 @@
 """What every section of the config shares."""
 
 import re
+import unicodedata
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -32,7 +33,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 class Section(BaseModel):
     """A group of settings. A key left empty takes its default; an unknown key is an error."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", protected_namespaces=())
 
     @model_validator(mode="before")
     @classmethod
@@ -57,7 +58,11 @@ class Section(BaseModel):
 
 def spelling(value: object) -> str:
     """One spelling for the ways of writing an answer: `1`, `1.0` and ` TRUE` are all "1"."""
-    text = "" if value is None else str(value).strip().casefold()
+    text = (
+        ""
+        if value is None
+        else unicodedata.normalize("NFC", str(value)).replace("\xa0", " ").strip().casefold()
+    )
     with suppress(ValueError):
         return f"{float(re.sub(r',(?=0{1,2}$)', '.', text)) + 0:.15g}"
     return {"true": "1", "false": "0"}.get(text, text)

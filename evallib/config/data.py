@@ -8,10 +8,11 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from evallib.config.base import Name, Names, Number, Section, Share, Texts
+from evallib.config.base import Name, Names, Number, Section, Share, Texts, spelling
 
 Format = Literal["parquet", "csv", "json", "orc", "xlsx", "delta", "iceberg"]
 Escape = Literal["quote", "backslash"]
+MOST_CLASSES = 200
 EPOCHS = {"epoch_seconds": "s", "epoch_millis": "ms"}
 
 
@@ -67,6 +68,7 @@ class Input(Location):
     window_days: Annotated[int, Field(ge=1, le=36_500)] = 1
     lag_days: Annotated[int, Field(ge=0, le=36_500)] = 0
     timezone: ZoneInfo = ZoneInfo("UTC")
+    model_column: Name | None = None
     entity: Names = ()
     repeats: Literal["error", "latest", "first", "keep"] = "error"
     order_by: Name | None = None
@@ -99,6 +101,7 @@ class Input(Location):
 
 class Label(Location):
     column: Name
+    classes: Names = ()
     positive: Texts = ()
     negative: Texts = ()
     missing: Texts = ()
@@ -120,6 +123,23 @@ class Label(Location):
             raise ValueError(f"{reading[0]} describes a table of labels. Set it under input.")
         return self
 
+    @model_validator(mode="after")
+    def _classes_are_distinct(self) -> "Label":
+        if not self.classes:
+            return self
+        if self.positive or self.negative:
+            raise ValueError("give classes, or positive and negative, but not both.")
+        if not 2 <= len(self.classes) <= MOST_CLASSES:
+            raise ValueError(
+                f"list from 2 to {MOST_CLASSES} classes, not {len(self.classes):,}. To merge rare "
+                "ones, give them one name in the input."
+            )
+        given = [*self.classes, *{spelling(x): x for x in self.missing}.values()]
+        spelled = list(map(spelling, given))
+        if twins := [x for x in given if spelled.count(spelling(x)) > 1]:
+            raise ValueError(f"{twins[0]!r} and {twins[1]!r} are the same label. List it once.")
+        return self
+
 
 class Weight(Section):
     column: Name
@@ -131,11 +151,14 @@ class Weight(Section):
 
 
 class Dimension(Section):
-    """A derived column: a Spark SQL expression or another column, perhaps cut into bands."""
+    """A derived column: Spark SQL or another column, perhaps cut into bands or into a list."""
 
     sql: Name | None = None
     column: Name | None = None
     bins: tuple[Number, ...] = ()
+    separator: Name | None = None
+    is_list: bool = False
+    """Whether a row may have several values. A run sets it where the column's type is a list."""
 
     @classmethod
     def from_shorthand(cls, given: Any) -> Any:
@@ -145,9 +168,15 @@ class Dimension(Section):
     def _well_formed(self) -> "Dimension":
         if self.sql and self.column:
             raise ValueError("give sql or column, not both.")
+        if self.bins and self.lists:
+            raise ValueError("a list cannot be cut into bins. Derive the bands with sql.")
         if any(lower >= upper for lower, upper in pairwise(self.bins)):
             raise ValueError("bins must rise, as in [10, 14, 18].")
         return self
+
+    @property
+    def lists(self) -> bool:
+        return self.is_list or self.separator is not None
 
     @property
     def band_names(self) -> list[str]:

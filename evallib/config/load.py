@@ -120,3 +120,9 @@ def _explain(error: Any) -> str:
         expected = error["msg"].replace("Input should", "should").replace("valid tuple", "list")
         problem = f"{expected.partition(', unable')[0]}; found {error['input']!r}."
     return f"{where}: {problem}" if where else problem
+
+
+def revised(config: Config, **settings: Any) -> Config:
+    """The config with what its input has settled, checked again."""
+    given = {key: getattr(config, key) for key in Config.model_fields}
+    return check_config(given | settings, "With what the input holds")

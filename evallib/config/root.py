@@ -1,116 +1,74 @@
-"""The whole config, and the checks that span its sections."""
+"""The whole config: the settings, with the checks that span their sections."""
 
-from functools import cached_property
-from typing import Annotated
+from typing import Any
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import model_validator
 
-from evallib.config.base import Name, Names, Section, as_list
-from evallib.config.data import Dimension, Input, Label, Search, Weight
-from evallib.config.judging import Fairness, Gate
-from evallib.config.models import Model
-from evallib.config.publishing import Output, Privacy, Report
-from evallib.config.tuning import Tuning
-from evallib.config.watching import Drift, Variables
-from evallib.errors import suggest
+from evallib.config.judging import Gate
+from evallib.config.models import OTHER_MODELS
+from evallib.config.settings import Settings
+from evallib.errors import quoted, suggest
+from evallib.stats.averages import AVERAGES
 from evallib.stats.catalogue import CATALOGUE, COMPARABLE, PAIRED
-from evallib.stats.figures import ACROSS_A_LEVEL
-from evallib.stats.keys import Level, level_name
-from evallib.stats.slices import Bands
+from evallib.stats.figures import ACROSS_A_LEVEL, FIGURES
+from evallib.stats.keys import level_name
+
+_COMPARED_BY_CLASS = ("recall", "selection_rate")
+"""One class's false alarms are other classes' misses, and their rate follows the classes' mix."""
+_OF_TWO_CLASSES = ("threshold", "thresholds", "cost", "positive", "negative")
 
 
-class Auc(Section):
-    max_error: Annotated[float, Field(ge=0, le=0.1)] = 0.001
+class Config(Settings):
+    @classmethod
+    def from_shorthand(cls, given: Any) -> Any:
+        label = given.get("label") if isinstance(given, dict) else None
+        if isinstance(label, dict) and label.get("classes"):
+            fairness = given.get("fairness") or {}
+            if isinstance(fairness, dict) and fairness.get("metrics") is None:
+                return given | {"fairness": fairness | {"metrics": _COMPARED_BY_CLASS}}
+        return given
 
+    @model_validator(mode="after")
+    def _models_fit_the_label(self) -> "Config":
+        for name, model in self.models.items():
+            if model.scores and not self.classes:
+                raise ValueError(f"models.{name}.scores: list the classes in label.classes too.")
+            for key in (x for x in _OF_TWO_CLASSES if getattr(model, x) not in (None, ())):
+                if self.classes:
+                    raise ValueError(
+                        f"models.{name}.{key}: this is for a label of yes or no. With classes, a "
+                        "model answers with its prediction, or else with its highest score."
+                    )
+            for given in model.scores:
+                _require(f"models.{name}.scores", given, "in label.classes", self.classes)
+            if lacking := [x for x in self.classes if model.scores and x not in model.scores]:
+                raise ValueError(f"models.{name}.scores: add a column for {quoted(lacking)}.")
+        if self.classes and self.fairness.flag_is:
+            raise ValueError("fairness.flag_is: this is for a label of yes or no. Remove it.")
+        if len(self.classifiers) < len(self.models) * len(self.classes):
+            raise ValueError("models: two names read alike with a class after them. Rename one.")
+        if OTHER_MODELS in self.models and not self.input.model_column:
+            raise ValueError(f'models: "{OTHER_MODELS}" needs input.model_column.')
+        if self.input.model_column and self.compare and not self.input.entity:
+            raise ValueError("compare: to pair the rows of input.model_column, set input.entity.")
+        if self.input.model_column and self.compare and self.input.repeats == "keep":
+            raise ValueError("compare: with `repeats: keep`, a row may have several partners.")
+        return self
 
-class Limits(Section):
-    max_cohorts: Annotated[int, Field(ge=1)] = 3_000_000
-    max_cohorts_per_row: Annotated[float, Field(gt=0, le=1)] = 0.8
-
-
-class Config(Section):
-    name: Name
-    input: Input = Input()
-    label: Label | None = None
-    models: Annotated[dict[Name, Model], Field(min_length=1)]
-    weight: Weight | None = None
-    dimensions: dict[Name, Dimension] = Field(default_factory=dict)
-    cohorts: Annotated[tuple[Names, ...], BeforeValidator(as_list)] = ()
-    search: Search = Search()
-    auc: Auc = Auc()
-    fairness: Fairness = Fairness()
-    compare: tuple[tuple[Name, Name], ...] = ()
-    gates: tuple[Gate, ...] = ()
-    drift: Drift = Drift()
-    notify: Variables = ()
-    limits: Limits = Limits()
-    privacy: Privacy = Privacy()
-    report: Report = Report()
-    output: Output | None = None
-    tuning: Tuning = Field(Tuning(), exclude=True)
-
-    @cached_property
-    def levels(self) -> tuple[Level, ...]:
-        """Overall, then every level after its parent."""
-        listed = [level for level in self.cohorts if level != ("overall",)]
-        nested = (level[:depth] for level in listed for depth in range(1, len(level) + 1))
-        return tuple(dict.fromkeys([(), *nested]))
-
-    @cached_property
-    def cohort_dimensions(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(name for level in self.levels for name in level))
-
-    @cached_property
-    def read_dimensions(self) -> dict[str, Dimension]:
-        """Every dimension that a run reads, with where it comes from."""
-        names = [*self.cohort_dimensions, *self.fairness.adjust_for, *self.search.categories]
-        return {name: self.source_of(name) for name in names}
-
-    def source_of(self, name: str) -> Dimension:
-        """Where a dimension or a searched column comes from: SQL, or else a column."""
-        given = self.dimensions.get(name, Dimension())
-        return given if given.sql else given.model_copy(update={"column": given.column or name})
-
-    @property
-    def searched(self) -> list[str]:
-        """The columns in which weak spots are looked for."""
-        return [*self.read_dimensions, *self.search.numbers]
-
-    @property
-    def bands(self) -> Bands:
-        return {name: source.band_names for name, source in self.read_dimensions.items()}
-
-    @property
-    def sampling(self) -> bool:
-        return self.weight is not None and self.weight.kind == "sampling"
-
-    def compared_metrics(self, model: str) -> list[str]:
-        """Those that are listed, and those whose verdict a gate tests."""
-        gated = [x.metric for x in self.gates if x.verdict and x.against != "baseline"]
-        metrics = dict.fromkeys([*self.fairness.metrics, *gated])
-        return [metric for metric in metrics if self.models[model].can_have(metric)]
-
-    def paired_metrics(self, baseline: str, candidate: str) -> list[str]:
-        """The metrics that both models of a pair can have."""
-        models = self.models[baseline], self.models[candidate]
-        return [metric for metric in PAIRED if all(model.can_have(metric) for model in models)]
-
-    @property
-    def released_models(self) -> list[str]:
-        """By default the first that flags rows, since each further one adds noise to them all."""
-        flagging = [name for name, model in self.models.items() if model.flags]
-        return list(dict.fromkeys(self.privacy.models)) or flagging[:1]
-
-    def gated_models(self, gate: Gate) -> list[str]:
-        """The model that a gate names, or else every model that can have its metric."""
-        candidates = {candidate for _, candidate in self.compare}
-        return [
-            name
-            for name, model in self.models.items()
-            if gate.model in (None, name)
-            and model.can_have(gate.metric)
-            and (gate.against != "baseline" or name in candidates)
-        ]
+    @model_validator(mode="after")
+    def _a_level_has_one_list(self) -> "Config":
+        for level in self.levels:
+            if (lists := [name for name in level if self.list_in([name])])[1:]:
+                raise ValueError(
+                    f"cohorts: {level_name(level)} crosses the lists {quoted(lists)}, which "
+                    "multiplies the rows. Give each a level of its own."
+                )
+        if name := self.list_in(self.fairness.adjust_for):
+            raise ValueError(
+                f"fairness.adjust_for: {name!r} is a list, and a row can be in only one stratum. "
+                "Derive a dimension with one value a row."
+            )
+        return self
 
     @model_validator(mode="after")
     def _levels_are_distinct(self) -> "Config":
@@ -132,13 +90,22 @@ class Config(Section):
     @model_validator(mode="after")
     def _names_are_known(self) -> "Config":
         last = [level[-1] for level in self.levels if level]
-        for name in self.fairness.reference:
-            _require("fairness.reference", name, "the last dimension of a level", last)
+        crossed = {level_name(level): level for level in self.levels if level[1:]}
+        for name, reference in self.fairness.reference.items():
+            if name not in crossed:
+                _require(
+                    "fairness.reference", name, "a level or its last dimension", [*last, *crossed]
+                )
+            wanted = crossed.get(name, ())
+            if set(reference if isinstance(reference, dict) else ()) != set(wanted):
+                form = "{" + ", ".join(f"{x}: ..." for x in wanted) + "}" if wanted else "one value"
+                raise ValueError(f"fairness.reference.{name}: give {form}.")
         for baseline, candidate in self.compare:
-            _require("compare", baseline, "a model", list(self.models))
-            _require("compare", candidate, "a model", list(self.models))
+            self._require_model("compare", baseline)
+            self._require_model("compare", candidate)
             if baseline == candidate:
                 raise ValueError(f"compare: {baseline!r} is compared with itself.")
+        for baseline, candidate in self.pairs:
             if not self.paired_metrics(baseline, candidate):
                 raise ValueError(
                     f"compare: {baseline!r} and {candidate!r} have no metric in common. "
@@ -150,14 +117,14 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _a_release_is_covered(self) -> "Config":
-        """One person's label must move no more than one count in each level, and by one."""
+        """One person's label must move only their own counts, and each by one."""
         for level in self.privacy.levels:
             _require("privacy.levels", level, "a level", [level_name(x) for x in self.levels])
         for name in self.privacy.models:
-            _require("privacy.models", name, "a model", list(self.models))
-        if not self.privacy.release:
+            self._require_model("privacy.models", name)
+        if not self.privacy.release or not set(self.released_models) <= set(self.models):
             return self
-        models = {name: self.models[name] for name in self.released_models}
+        models = {x.model: x for x in self.classifiers.values() if x.model in self.released_models}
         if not models or not all(model.flags for model in models.values()):
             raise ValueError(
                 "privacy.release: a release counts flags. Give each of its models a threshold."
@@ -180,10 +147,20 @@ class Config(Section):
             )
         return self
 
+    def _require_model(self, where: str, name: str) -> None:
+        """Where the input names the models, only a run can tell."""
+        if OTHER_MODELS not in self.models:
+            _require(where, name, "a model", list(self.models))
+
     def _check_gate(self, where: str, gate: Gate) -> None:
         _require(f"{where}.level", gate.level, "a level", [level_name(x) for x in self.levels])
         if gate.model:
-            _require(f"{where}.model", gate.model, "a model", list(self.models))
+            self._require_model(f"{where}.model", gate.model)
+        if not self.classes and (gate.label_class or gate.metric not in FIGURES):
+            raise ValueError(f"{where}: {gate.label_class or gate.metric} needs label.classes.")
+        if gate.label_class:
+            _require(f"{where}.label_class", gate.label_class, "in label.classes", self.classes)
+            _require(f"{where}.metric", gate.metric, "a figure of one class", list(FIGURES))
         if gate.verdict and gate.against == "baseline":
             _require(f"{where}.metric", gate.metric, "compared between models", list(PAIRED))
         elif gate.verdict:
@@ -198,7 +175,13 @@ class Config(Section):
                 f"{where}: {gate.metric} never gets the verdict {gate.verdict[0]}. "
                 + ("Use differs, or set fairness.flag_is." if sideless else "Use worse or better.")
             )
-        if not self.gated_models(gate):
+        plain = self.averages(gate) and not AVERAGES[gate.metric].interval
+        if plain and gate.level != "overall" and not gate.bare:
+            raise ValueError(
+                f"{where}: {gate.metric} has no interval, so among cohorts chance alone could fail "
+                "it. Use accuracy or a macro average, or set `bare: true`."
+            )
+        if OTHER_MODELS not in self.models and not self.gated(gate):
             raise ValueError(
                 f"{where}: no model here can have {gate.metric}. It takes a threshold for rates, "
                 "a score for ranking, probability: true for calibration, a cost for net benefit, "

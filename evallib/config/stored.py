@@ -9,21 +9,22 @@ from typing import Any
 
 from evallib.config.data import Dimension, Label, Weight
 from evallib.config.judging import Fairness, Gate
-from evallib.config.models import Cost, Model, ThresholdRule
+from evallib.config.models import Cost, Model, ThresholdColumn, ThresholdRule
 from evallib.config.publishing import Report
 from evallib.config.root import Config
 
 # For each section, the stored keys that are read. A renamed setting is listed as `stored:field`.
 _KEYS = {
     Config: "name compare",
-    Dimension: "bins",
-    Label: "column positive",
+    Dimension: "bins separator is_list",
+    Label: "column classes positive",
     Weight: "kind",
-    Model: "score prediction positive thresholds probability",
+    Model: "score scores prediction positive thresholds probability",
     ThresholdRule: "recall precision fpr top maximize",
+    ThresholdColumn: "column",
     Cost: "fn fp",
     Fairness: "metrics reference margin alpha flag_is adjust_for",
-    Gate: "metric level model min max verdict against bare",
+    Gate: "metric level model label_class min max verdict against bare",
     Report: "language positive negative unit",
 }
 
@@ -49,7 +50,11 @@ def released_config(name: str, settings: dict[str, Any]) -> Config:
     return Config.model_construct(
         name=name,
         models={model: Model.model_construct(prediction=model) for model in settings["models"]},
-        dimensions={x: _section(Dimension, {"bins": y}) for x, y in settings["bins"].items()},
+        label=_section(Label, {"classes": settings["classes"]})
+        if settings.get("classes")
+        else None,
+        dimensions={x: _section(Dimension, {"bins": y}) for x, y in settings["bins"].items()}
+        | {x: _section(Dimension, {"is_list": True}) for x in settings.get("lists", ())},
         cohorts=tuple(map(tuple, settings["cohorts"])),
         fairness=_section(Fairness, settings),
         report=_section(Report, settings["report"]),
@@ -58,7 +63,9 @@ def released_config(name: str, settings: dict[str, Any]) -> Config:
 
 def _model(stored: dict[str, Any]) -> Model:
     threshold = stored["threshold"]
-    if isinstance(threshold, dict):
+    if isinstance(threshold, dict) and "column" in threshold:
+        threshold = _section(ThresholdColumn, threshold)
+    elif isinstance(threshold, dict):
         threshold = _section(ThresholdRule, threshold, cost=_section(Cost, threshold["cost"]))
     return _section(Model, stored, threshold=threshold, cost=_section(Cost, stored["cost"]))
 

@@ -3,22 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from math import inf
+from typing import Any
 
 import numpy as np
 
+from evallib.config import Classifier
 from evallib.inputs.rows import Rows
 from evallib.stats import arrays
 from evallib.stats.arrays import Array, frequencies, lookup, order_by_code
+from evallib.stats.calibration import surprise_at
 from evallib.stats.categorical import code_type
 from evallib.stats.counts import NO, UNKNOWN, YES, ProbabilitySums, Sums
 from evallib.stats.histograms import Histograms, bin_openings, coarse_openings
 from evallib.stats.keys import Keys, Level
+from evallib.stats.lists import exploded
 from evallib.stats.rates import Tally
 from evallib.stats.records import Records
 
 EXCLUDED, UNSCORED = 3, 4
 _OUTCOMES = 5
-_EPSILON = float(np.finfo(float).eps)
 
 
 @dataclass(frozen=True)
@@ -32,9 +35,11 @@ class ScoredRows(Records):
     weight: Array | None
 
     @classmethod
-    def of(cls, rows: Rows, model: str) -> "ScoredRows":
+    def of(cls, rows: Rows, classifier: Classifier) -> "ScoredRows":
         """Rows without a score come along, at the bottom, so that their cohorts can count them."""
-        score, outcome, weight = rows.scores[model], rows.label, rows.weight
+        rows = rows.of(classifier.model)
+        score, weight = rows.score(classifier), rows.weight
+        outcome = classifier.answers(rows.label)
         if (excluded := np.isnan(score)).any():
             score = np.where(excluded, -np.inf, score)
             outcome = np.where(excluded, np.uint8(UNSCORED) - rows.dropped, outcome)
@@ -62,10 +67,20 @@ class Bins(Records):
 
 
 Parts = Sequence[ScoredRows | Bins]
+Keyed = Any
+"""Any `Records` that have `keys`."""
 
 
 def keyed_by(parts: Parts, level: Level) -> Parts:
     return [replace(part, keys=part.keys.only(level)) for part in parts]
+
+
+def one_per_value(records: Keyed, dimension: str | None) -> Keyed:
+    """Put each record in every cohort that it lists, if the dimension is a list."""
+    keys, source = exploded(records.keys, dimension)
+    if keys is records.keys:
+        return records
+    return replace(replace(records, keys=records.keys.only(())).take(source), keys=keys)
 
 
 @dataclass(frozen=True)
@@ -94,7 +109,7 @@ class Binning:
         if self.probability:
             labelled, p = sums.positives.weight + sums.negatives.weight, np.maximum(rows.score, 0)
             truth = np.where(outcome == YES, p, 1 - p)
-            surprise = -np.log(truth.clip(_EPSILON, 1 - _EPSILON))
+            surprise = surprise_at(truth)
             losses = p, (1 - truth) ** 2, surprise, surprise**2
             sums = replace(sums, probability=ProbabilitySums(*(labelled * x for x in losses)))
         return sums

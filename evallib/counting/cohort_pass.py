@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from evallib.counting.binning import Parts, ScoredRows, keyed_by
+from evallib.counting.binning import Parts, ScoredRows, keyed_by, one_per_value
 from evallib.counting.passes import Aggregation, Pass
 from evallib.counting.scanner import Scanner
 from evallib.counting.summaries import Summariser
@@ -23,6 +23,8 @@ class LevelGroup:
 
     key: Level
     levels: tuple[Level, ...]
+    listed: str | None
+    """The dimension that is a list, which all of the levels have or none."""
 
     @property
     def dimensions(self) -> Level:
@@ -35,11 +37,11 @@ def group_levels(scanner: Scanner, levels: Sequence[Level]) -> list[LevelGroup]:
     columns = {} if sample is None else sample.keys.dimensions
     spread = [name for name, x in columns.items() if np.bincount(x.codes).max() <= largest * len(x)]
     spread.sort(key=lambda name: -sum(name in level for level in levels))
-    grouped: dict[Level, list[Level]] = {}
+    grouped: dict[tuple[Level, str | None], list[Level]] = {}
     for level in levels:
         key = next(((name,) for name in spread if name in level), level)
-        grouped.setdefault(key, []).append(level)
-    return [LevelGroup(key, tuple(members)) for key, members in grouped.items()]
+        grouped.setdefault((key, scanner.config.list_in(level)), []).append(level)
+    return [LevelGroup(key, tuple(members), listed) for (key, listed), members in grouped.items()]
 
 
 @dataclass(frozen=True)
@@ -55,10 +57,11 @@ class CohortAggregation(Aggregation):
         return self.group.key
 
     def map(self, rows: Rows) -> Parts:
-        return self.combine([ScoredRows.of(rows, self.summariser.model)])
+        return self.combine([ScoredRows.of(rows, self.summariser.classifier)])
 
     def combine(self, parts: Parts) -> Parts:
-        return self.summariser.binning.combine(keyed_by(parts, self.group.dimensions))
+        keyed = keyed_by(parts, self.group.dimensions)
+        return self.summariser.binning.combine([one_per_value(x, self.group.listed) for x in keyed])
 
     def reduce(self, parts: Parts) -> Iterator[Output]:
         binning = self.summariser.binning
@@ -79,9 +82,9 @@ class CohortPass(Pass):
                 by_model.setdefault(aggregation.summariser.model, {})[at] = aggregation
             else:
                 yield from ((at, records) for records in aggregation.map(rows))
-        for model, own in by_model.items():
-            scored = ScoredRows.of(rows, model)
-            for dimensions, members in _pools(rows.keys, own):
+        for own in by_model.values():
+            scored = ScoredRows.of(rows, next(iter(own.values())).summariser.classifier)
+            for dimensions, members in _pools(scored.keys, own) if len(scored) else ():
                 parts = keyed_by([scored], dimensions)
                 if len(members) > 1:
                     parts = own[members[0]].summariser.binning.combine(parts)

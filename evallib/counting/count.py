@@ -7,6 +7,7 @@ import numpy as np
 
 from evallib.config import Config
 from evallib.counting.cohort_pass import CohortAggregation, CohortPass, group_levels
+from evallib.counting.decision_pass import DecisionAggregation
 from evallib.counting.limits import refuse_excess
 from evallib.counting.passes import Aggregation, ById, summed_by_cohort
 from evallib.counting.range_pass import range_pass
@@ -14,15 +15,17 @@ from evallib.counting.scanner import Scanner
 from evallib.counting.search_pass import CombinationAggregation
 from evallib.counting.summaries import RankedRows, ScoreRanges, Summariser
 from evallib.engine.shuffle import Output, Outputs, require_unchanged
-from evallib.errors import InputError
+from evallib.errors import InputError, quoted
 from evallib.inputs.rows import MOST_WEIGHT
 from evallib.stats.arrays import find
 from evallib.stats.audit import RowAudit
 from evallib.stats.cohorts import Cohorts, listing_order
-from evallib.stats.counted import CohortCounts, Counted, Thresholds
+from evallib.stats.counted import CohortCounts, Counted, DecidedCounts, Thresholds
 from evallib.stats.counts import CELLS, Counts
-from evallib.stats.keys import Level
+from evallib.stats.keys import Keys, Level
 from evallib.stats.thresholds import Candidates
+
+ByLevel = dict[tuple[str, Level], CohortCounts]
 
 
 @dataclass(frozen=True)
@@ -42,10 +45,9 @@ class MainOutputs:
 def choose_thresholds(scanner: Scanner) -> Thresholds:
     """Each model's threshold. If any is given by a rule, this ranks the overall scores exactly."""
     config = scanner.config
-    # A hard prediction is counted as a score of 0 or 1.
-    given = {name: 1.0 if x.prediction else x.threshold for name, x in config.models.items()}
+    given = {name: x.threshold for name, x in config.classifiers.items()}
     thresholds: Thresholds = {n: x if isinstance(x, float) else None for n, x in given.items()}
-    goals = {name: model.rule.goal for name, model in config.models.items() if model.rule}
+    goals = {name: model.rule.goal for name, model in config.classifiers.items() if model.rule}
     if not goals:
         return thresholds
     summarisers = [Summariser(config, name, None, 0, goal=goal) for name, goal in goals.items()]
@@ -65,27 +67,33 @@ def choose_thresholds(scanner: Scanner) -> Thresholds:
 def count_cohorts(
     scanner: Scanner, thresholds: Thresholds, exact: bool, details: bool
 ) -> tuple[Counted, MainOutputs]:
-    """Count every model in every cohort, and in every stratum that `adjust_for` needs."""
-    config, first = scanner.config, next(iter(thresholds))
-    max_error = 0 if exact else config.auc.max_error
-    summarisers = [Summariser(config, *model, max_error, details) for model in thresholds.items()]
-    strata = [level + config.fairness.strata_of(level) for level in config.levels]
-    strata = [level for level in dict.fromkeys(strata) if level not in config.levels]
+    """Count every classifier in every cohort, and in every stratum that `adjust_for` needs."""
+    config = scanner.config
+    max_error, strata = 0 if exact else config.auc.max_error, _strata(config)
+    ranked = {name: x for name, x in thresholds.items() if config.classifiers[name].score}
+    summarisers = [Summariser(config, *model, max_error, details) for model in ranked.items()]
     searching = [CombinationAggregation(config, thresholds)] if config.searched else []
-    outputs = _main(scanner, "Counting", summarisers, config.levels, strata, searching)
-    sizes = {x: outputs.sizes[CohortCounts, first, x] for x in (*config.levels, *strata)}
-    refuse_excess(config, sizes, scanner.audit.read)
+    deciding = [
+        DecisionAggregation(config, model, group, details)
+        for model in dict.fromkeys(x.model for x in config.classifiers.values() if x.decides)
+        for group in group_levels(scanner, [*config.levels, *strata])
+    ]
+    besides = [*searching, *deciding]
+    outputs = _main(scanner, "Counting", summarisers, config.levels, strata, besides)
+    refuse_excess(config, _sizes(outputs, [*config.levels, *strata]), scanner.audit.read)
 
-    levels = outputs.gather(CohortCounts)
-    bands, combined = config.bands, searching[0].gathered(outputs) if searching else (None, True)
-    unordered = {level: levels[first, level].keys for level in config.levels}
-    cohorts = Cohorts({x: keys.take(listing_order(keys, bands)) for x, keys in unordered.items()})
+    levels = _with_decisions(outputs.gather(CohortCounts), outputs.gather(DecidedCounts))
+    cohorts = Cohorts({level: _listed(config, levels, level) for level in config.levels})
+    combined = searching[0].gathered(outputs) if searching else (None, True)
+
     found = _refined(scanner, summarisers, outputs)
     rankings, counts = summed_by_cohort(cohorts, found.stream(ById)), {}
     for model in thresholds:
         own = [levels[model, level] for level in config.levels]
         order = find(np.concatenate([part.keys.ids() for part in own]), cohorts.ids)
-        ordered = Counts.concat([part.counts for part in own]).take(order)
+        ordered = Counts.concat([part.counts for part in own]).take_or_empty(order)
+        if ordered.quantiles is not None:
+            ordered.quantiles[order < 0] = np.nan
         if ordered.cells.n_scored[0] > MOST_WEIGHT:
             raise InputError(
                 f"weight: the counts add up to over {MOST_WEIGHT:.0e} rows. Check weight.column, "
@@ -93,6 +101,42 @@ def count_cohorts(
             )
         counts[model] = replace(ordered, ranking=rankings.get(model))
     return Counted(scanner.audit, thresholds, cohorts, counts, levels, *combined), found
+
+
+def _strata(config: Config) -> list[Level]:
+    """What adjusted comparisons need. Where siblings share rows, the rest comes from the parent."""
+    wanted = []
+    for level in config.levels:
+        if strata := config.fairness.strata_of(level):
+            wanted += [
+                level + strata,
+                *([level[:-1] + strata] if config.list_in(level[-1:]) else []),
+            ]
+    return [level for level in dict.fromkeys(wanted) if level not in config.levels]
+
+
+def _sizes(outputs: Outputs, levels: Sequence[Level]) -> dict[Level, int]:
+    found = [(x[2], size) for x, size in outputs.sizes.items() if issubclass(x[0], CohortCounts)]
+    return {level: max(size for x, size in found if x == level) for level in levels}
+
+
+def _with_decisions(ranked: ByLevel, decided: ByLevel) -> ByLevel:
+    """Where a classifier has both, the cells are its decisions' and the rest is its scores'."""
+    joined = decided | ranked
+    for key in ranked.keys() & decided.keys():
+        keys, counts = ranked[key].keys, ranked[key].counts
+        own = decided[key].counts.take(find(decided[key].keys.ids(), keys.ids()))
+        taken = {x: getattr(own, x) for x in ("cells", "confused_with", "surprise")}
+        joined[key] = CohortCounts(keys, replace(counts, **taken))
+    return joined
+
+
+def _listed(config: Config, levels: ByLevel, level: Level) -> Keys:
+    """A level's cohorts in order. Only where each row is one model's can the models' differ."""
+    models = list(config.models)[: None if config.input.model_column else 1]
+    keys = Keys.concat([levels[config.classifiers_of(x)[0], level].keys for x in models])
+    keys = keys.distinct()[0] if models[1:] else keys
+    return keys.take(listing_order(keys, config.bands))
 
 
 def require_same_counts(one: Counted, other: Counted) -> None:
@@ -135,8 +179,10 @@ def _require_rows(config: Config, audit: RowAudit) -> None:
         raise InputError(f"input: the input is empty, with no rows to evaluate. {advice}")
     for name, model in config.models.items():
         if not audit.scored[name]:
+            read = model.score, *model.scores.values(), model.prediction, model.threshold_column
+            columns = quoted(filter(None, read))
             raise InputError(
                 f"models.{name}: none of the {audit.read:,} rows can be used: each lacks a "
-                f"value in {model.score or model.prediction!r} or is excluded. Check the column, "
+                f"value in {columns} or is excluded. Check the column, "
                 "or remove the model."
             )

@@ -47,6 +47,7 @@ def refuse_excess_early(scanner: Scanner) -> None:
     sample, levels = scanner.sample[0], scanner.config.levels
     if scanner.source.complete or sample is None or len(sample) < _FEWEST_ROWS:
         return
+    levels = tuple(level for level in levels if not scanner.config.list_in(level))
     suspects = [x for x in levels if len(sample.keys.only(x).distinct()[0]) > 0.99 * len(sample)]
     if suspects:
         outputs = scanner.run(Pass("Sizing the levels", [_Sketch(level) for level in suspects]))

@@ -6,7 +6,8 @@ from itertools import product
 
 import numpy as np
 
-from evallib.counting.binning import Binning, Parts, ScoredRows
+from evallib.config import Config
+from evallib.counting.binning import Binning, Parts, ScoredRows, one_per_value
 from evallib.counting.count import MainOutputs
 from evallib.counting.passes import Aggregation, ById, Pass, summed_by_cohort
 from evallib.counting.placing import place, sum_placements
@@ -18,6 +19,7 @@ from evallib.inputs.rows import Rows
 from evallib.stats.cohorts import Cohorts
 from evallib.stats.counts import UNKNOWN, Placed
 from evallib.stats.keys import Keys, Level
+from evallib.stats.lists import exploded
 from evallib.stats.ranking import Totals
 
 
@@ -30,11 +32,11 @@ def place_in_parents(
     """
     config, ranges = scanner.config, list(exact.stream(ScoreRanges))
     binning = Binning(config.sampling)
-    models, aggregations = [name for name, model in config.models.items() if model.score], []
+    models, aggregations = [name for name, model in config.classifiers.items() if model.score], []
     for model, parent in product(models, dict.fromkeys(level[:-1] for level in levels)):
         children = [level for level in levels if level[:-1] == parent]
         finest = _finest([x.data for x in ranges if (x.model, x.level) == (model, parent)])
-        aggregations.append(_ParentAggregation(model, parent, children, finest, binning))
+        aggregations.append(_ParentAggregation(config, model, parent, children, finest, binning))
     outputs = scanner.run(Pass("Ranking cohorts within their parents", aggregations))
     placed = summed_by_cohort(cohorts, outputs.stream(ById))
     outputs.release()
@@ -51,6 +53,7 @@ def _finest(rounds: list[ScoreRanges]) -> ScoreRanges | None:
 
 @dataclass(frozen=True)
 class _ParentAggregation(Aggregation):
+    config: Config
     model: str
     parent: Level
     children: list[Level]
@@ -63,8 +66,9 @@ class _ParentAggregation(Aggregation):
         return (*self.parent, RANGE)
 
     def map(self, rows: Rows) -> Parts:
-        keys = rows.keys.only([*self.parent, *(level[-1] for level in self.children)])
-        scored = replace(ScoredRows.of(rows, self.model), keys=keys)
+        scored = ScoredRows.of(rows, self.config.classifiers[self.model])
+        keys = scored.keys.only([*self.parent, *(level[-1] for level in self.children)])
+        scored = one_per_value(replace(scored, keys=keys), self.config.list_in(self.parent))
         scored = scored.take(scored.outcome < UNKNOWN)
         count = 0 if self.ranges is None else len(self.ranges)
         position = np.full(len(scored), count)  # one past the last range stands for a whole parent
@@ -82,8 +86,9 @@ class _ParentAggregation(Aggregation):
         ranked = self.binning.rank(parts)
         placed = place(ranked, self.key, self._totals_of_ranges)
         for level in self.children:
-            cohorts, cohort = ranked.keys.only(level).distinct()
-            sums = sum_placements(ranked.sums, placed, cohort)
+            keys, source = exploded(ranked.keys.only(level), self.config.list_in(level[-1:]))
+            cohorts, cohort = keys.distinct()
+            sums = sum_placements(ranked.sums.take(source), [x[source] for x in placed], cohort)
             yield Output(self.model, level, ById(cohorts.ids(), sums))
 
     def _totals_of_ranges(self, whole: Totals, keys: Keys) -> Totals:

@@ -7,7 +7,7 @@ from math import inf
 import numpy as np
 import pyarrow as pa
 
-from evallib.counting.binning import Binning, Parts, ScoredRows
+from evallib.counting.binning import Binning, Parts, ScoredRows, keyed_by, one_per_value
 from evallib.counting.passes import Aggregation, Pass
 from evallib.counting.summaries import ScoreRanges, Summariser
 from evallib.engine.shuffle import Output
@@ -69,9 +69,12 @@ class _RangeAggregation(Aggregation):
     key = (RANGE,)
 
     def map(self, rows: Rows) -> Parts:
-        ranges, scored = self.ranges, ScoredRows.of(rows, self.summariser.model)
+        ranges, level = self.ranges, self.ranges.keys.level
+        [scored] = keyed_by([ScoredRows.of(rows, self.summariser.classifier)], level)
+        if not len(scored := one_per_value(scored, self.summariser.config.list_in(level))):
+            return []
         index = RangeIndex(ranges.id, ranges.low)
-        cohorts = index.cohort_of(scored.keys.only(ranges.keys.level))
+        cohorts = index.cohort_of(scored.keys)
         members = np.flatnonzero(cohorts >= 0)
         scores = scored.score.take(members)
         position = index.locate(cohorts.take(members), scores)

@@ -12,7 +12,8 @@ from evallib.engine.progress import watching
 from evallib.engine.session import SparkSession
 from evallib.engine.shuffle import Batches, Block, Output, Outputs, map_reduce, require_unchanged
 from evallib.errors import InputError
-from evallib.inputs.rows import Decoder, Rows
+from evallib.inputs.decoder import Decoder
+from evallib.inputs.rows import Rows
 from evallib.inputs.source import Source
 from evallib.stats.audit import RowAudit
 
@@ -75,7 +76,7 @@ class Scanner:
             return max(64, 4 * tasks), tasks
         # Spark 3.5 cuts a task's input into Arrow batches by rows and not by bytes, so a task gets
         # thousands of blocks in one batch, and its whole input must stay small.
-        rounds = -(-rows * len(self.config.models) // (cores * tuning.rows_per_task))
+        rounds = -(-rows * len(self.config.classifiers) // (cores * tuning.rows_per_task))
         tasks = cores * max(2 if cores > 8 else 1, rounds)
         return max(64, 4 * cores, rows // tuning.rows_per_bucket), tasks
 

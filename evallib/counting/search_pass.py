@@ -1,6 +1,6 @@
 """Summing rows by their values in the searched columns, and finding weak spots in those sums."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,19 +14,19 @@ from evallib.inputs.rows import Rows
 from evallib.stats.arrays import Array, changes, lookup, order_by_key, run_lengths
 from evallib.stats.categorical import Categorical, combinations
 from evallib.stats.counted import Thresholds
+from evallib.stats.counts import NO, YES
 from evallib.stats.keys import Keys
 from evallib.stats.rates import Tally
 from evallib.stats.slices import Combinations, Numbers, Slice, members
 
 _STRATA = 16
-_STRATUM_SHIFT = 56
 """An id's top bits hold the label and four bits of the hash. Each such stratum is sampled alone."""
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True)
 class CombinationAggregation(Aggregation):
-    """Every model's flags in each combination of values, or in a sample of the combinations.
+    """Every classifier's flags in each combination of values, or in a sample of the combinations.
 
     The sample goes by a hash of the values alone. So it is the same under any partitioning, a
     combination's sums are whole, and being kept has nothing to do with being an error.
@@ -38,13 +38,25 @@ class CombinationAggregation(Aggregation):
     """If given, the rows are combined by which of these they are in, and none is left out."""
 
     @property
+    def classes(self) -> int:
+        return len(self.config.classes) or 2
+
+    @property
+    def label_bits(self) -> int:
+        """Those at the top of an id, with one to spare for the sign."""
+        return max(self.classes.bit_length() + 1, 4)
+
+    def strata_of(self, ids: Array) -> Array:
+        return ids >> (60 - self.label_bits)
+
+    @property
     def most(self) -> float:
         """How many combinations a stratum keeps."""
         columns = len(self.config.searched) + len(self.thresholds)
         return (
             np.inf
             if self.slices
-            else max(self.config.tuning.search_values // columns // _STRATA, 1)
+            else max(self.config.tuning.search_values * 2 // self.classes // columns // _STRATA, 1)
         )
 
     def map(self, rows: Rows) -> list[Combinations]:
@@ -52,27 +64,27 @@ class CombinationAggregation(Aggregation):
         if self.slices:
             keys, numbers = _memberships(self.slices, keys, numbers), Numbers({})
         kept: Array | slice = slice(None)
-        label = Categorical(rows.label, pa.array(range(3)))
+        label = Categorical(rows.label, pa.array(range(self.classes + 1)))
         columns = [label, *keys.dimensions.values()]
         if numbers.columns or np.prod([float(len(x.values)) for x in columns]) > len(rows):
-            ids = _ids(rows.label, keys, numbers)
-            kept, starts = _grouped(ids, self.most)
+            ids = _ids(rows.label, keys, numbers, self.label_bits)
+            kept, starts = _grouped(ids, self.most, self.strata_of)
             examples = kept[starts]
             group = np.repeat(np.arange(len(starts)), run_lengths(starts, len(kept)))
             ids = ids[examples]
         else:  # few enough combinations to be numbered without a sort
             examples, group = combinations(columns, len(rows))
-            ids = _ids(rows.label[examples], keys.take(examples), numbers)
+            ids = _ids(rows.label[examples], keys.take(examples), numbers, self.label_bits)
         sides = self._flags(rows, kept, group, len(ids))
         values = rows.label[examples], keys.take(examples), numbers.take(examples)
         return [Combinations(ids, *values, *sides)]
 
     def buckets_of(self, records: Combinations, buckets: int) -> Array:
-        return ((records.id >> _STRATUM_SHIFT) % buckets).astype(np.uint8)
+        return (self.strata_of(records.id) % buckets).astype(np.uint16)
 
     def combine(self, parts: Sequence[Combinations]) -> list[Combinations]:
         found = Combinations.concat(parts)
-        kept, starts = _grouped(found.id, self.most)
+        kept, starts = _grouped(found.id, self.most, self.strata_of)
         flagged, unflagged = (
             side.take(kept).map(lambda sums: np.add.reduceat(sums, starts))
             for side in (found.flagged, found.unflagged)
@@ -85,7 +97,7 @@ class CombinationAggregation(Aggregation):
     def gathered(self, outputs: Outputs) -> tuple[Combinations, bool]:
         """The combinations in the order of their ids, and whether they are all that there are."""
         [found] = outputs.gather(Combinations).values()
-        whole = np.bincount(found.id >> _STRATUM_SHIFT).max() < self.most
+        whole = np.bincount(self.strata_of(found.id)).max() < self.most
         return found.take(order_by_key(found.id)[0]), bool(whole)
 
     def _flags(self, rows: Rows, kept: Array | slice, group: Array, groups: int) -> list[Tally]:
@@ -99,14 +111,10 @@ class CombinationAggregation(Aggregation):
         )
         place = group.astype(np.intp) * 3
         for at, (model, threshold) in enumerate(self.thresholds.items()):
-            score = rows.scores[model][kept]
-            # 0 for a row without a score, 1 for an unflagged one and 2 for a flagged one.
-            answer = (score == score).view(np.uint8) + (
-                score >= (np.nan if threshold is None else threshold)
-            )
+            answer = rows.own_flags(self.config.classifiers[model], threshold)[kept]
             for index, values in enumerate(summed):
                 by_answer = np.bincount(place + answer, values, 3 * groups).reshape(groups, 3)
-                sums[:, index, :, at] = by_answer[:, 2], by_answer[:, 1]
+                sums[:, index, :, at] = by_answer[:, YES], by_answer[:, NO]
         return [Tally(*side) for side in sums]
 
 
@@ -125,7 +133,7 @@ def _memberships(slices: Sequence[Slice], keys: Keys, numbers: Numbers) -> Keys:
     return Keys({str(at): Categorical(x, answers) for at, x in enumerate(inside)}, len(keys))
 
 
-def _ids(label: Array, keys: Keys, numbers: Numbers) -> Array:
+def _ids(label: Array, keys: Keys, numbers: Numbers, label_bits: int) -> Array:
     ids = np.zeros(len(label), dtype=np.uint64)
     for name, column in keys.dimensions.items():
         each = Categorical(np.arange(len(column.values)), column.values)
@@ -134,17 +142,17 @@ def _ids(label: Array, keys: Keys, numbers: Numbers) -> Array:
         ids ^= values.view(np.uint64)
         ids ^= ids >> np.uint64(32)
         ids *= _MIXER
-    ids >>= np.uint64(4)
-    ids |= label.astype(np.uint64) << np.uint64(60)
+    ids >>= np.uint64(label_bits)
+    ids |= label.astype(np.uint64) << np.uint64(64 - label_bits)
     return ids.view(np.int64)
 
 
-def _grouped(ids: Array, most: float) -> tuple[Array, Array]:
+def _grouped(ids: Array, most: float, strata_of: Callable[[Array], Array]) -> tuple[Array, Array]:
     """The records of each stratum's lowest ids, sorted by id, and where each id starts in them."""
     order, ids = order_by_key(ids)
     opens = changes(ids)
     starts = np.flatnonzero(opens)
-    strata = np.flatnonzero(changes(ids[starts] >> _STRATUM_SHIFT))
+    strata = np.flatnonzero(changes(strata_of(ids[starts])))
     if (sizes := run_lengths(strata, len(starts))).max() <= most:
         return order, starts
     firsts, ends = starts[strata], np.append(starts, len(ids))[strata + sizes.clip(max=int(most))]

@@ -6,7 +6,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from evallib.config import Config
+from evallib.config import Classifier, Config
 from evallib.counting.binning import Binning
 from evallib.counting.passes import ById
 from evallib.stats import calibration, ranking
@@ -54,7 +54,7 @@ class RocSteps(Records):
 
 @dataclass(frozen=True)
 class Summariser:
-    """Summarises one model's histograms."""
+    """Summarises one classifier's histograms."""
 
     config: Config
     model: str
@@ -66,19 +66,23 @@ class Summariser:
     """Set when the pass is looking for a threshold."""
 
     @property
+    def classifier(self) -> Classifier:
+        return self.config.classifiers[self.model]
+
+    @property
     def thresholds(self) -> list[float]:
         own = [] if self.threshold is None else [self.threshold]
-        return sorted({*own, *self.config.models[self.model].thresholds})
+        return sorted({*own, *self.classifier.thresholds})
 
     @property
     def binning(self) -> Binning:
-        probability = self.config.models[self.model].probability
+        probability = self.classifier.probability
         cuts = np.unique([*self.thresholds, *(calibration.CUTS if probability else [])])
         return Binning(self.config.sampling, probability, EXACT_ROWS, cuts)
 
     def cohorts(self, bins: Histograms, keys: Keys, cells_only: bool) -> Iterator[Records]:
         """Summarise the histograms of whole cohorts."""
-        model, cuts = self.config.models[self.model], self.binning.cuts
+        model, cuts = self.classifier, self.binning.cuts
         between, rows = bins.between(cuts), bins.cohort_rows()
         sums = between.map(lambda matrix: matrix.sum(axis=1))
         excluded, unscored = (
@@ -98,13 +102,12 @@ class Summariser:
         for threshold in self.thresholds if self.details and model.thresholds else ():
             listed = Counts(cells_at(between, cuts, threshold), rows, excluded, unscored)
             yield ThresholdCells(keys, np.full(len(keys), threshold), listed)
-        if model.score and self.details:
+        if self.details:
             counts = replace(counts, quantiles=ranking.score_quantiles(bins))
         yield CohortCounts(keys, counts)
-        if model.score:
-            ends = np.full(len(keys), -np.inf), np.full(len(keys), np.inf)
-            whole = ScoreRanges(keys, keys.ids(), rows, Totals.of_whole(sums), *ends, rows)
-            yield from self.ranges(bins, whole)
+        ends = np.full(len(keys), -np.inf), np.full(len(keys), np.inf)
+        whole = ScoreRanges(keys, keys.ids(), rows, Totals.of_whole(sums), *ends, rows)
+        yield from self.ranges(bins, whole)
 
     def ranges(self, bins: Histograms, ranges: ScoreRanges) -> Iterator[Records]:
         """Rank each range's histogram, or cut it up to be recounted if its bins are too coarse."""

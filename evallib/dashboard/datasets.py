@@ -5,6 +5,9 @@ from importlib.resources import files
 
 import jinja2
 
+from evallib.config.models import OF_CLASS
+from evallib.lake.views import VIEWS
+from evallib.tables import TABLES
 from evallib.tables.changes import VANISHED
 from evallib.tables.verdicts import FINDINGS, gravest_first_in_sql
 
@@ -20,8 +23,9 @@ class Dataset:
     """These two have each column's heading, besides `run_date` and `model`."""
     metrics: dict[str, str] = field(default_factory=dict)
 
-    @property
-    def sql(self) -> str:
+    def sql(self, classes: bool = False) -> str:
+        """With `classes`, each class of each model is a choice of Model."""
+
         def source(name: str) -> str:
             return files(__package__).joinpath("queries").joinpath(name).read_text("utf-8")
 
@@ -30,6 +34,7 @@ class Dataset:
         )
         values = {"LATEST": LATEST, "USUAL": USUAL, "FINDINGS": FINDINGS, "VANISHED": VANISHED}
         templates.globals |= values | {"GRAVEST": gravest_first_in_sql("r.flag_is")}
+        templates.globals["source"] = _by_classifier if classes else str
         return templates.get_template(f"{self.name}.sql").render().strip()
 
     @property
@@ -38,6 +43,13 @@ class Dataset:
         texts = {"run_date": "Date", "model": "Model"} | self.texts
         typed = {name: (x, "DATE" if name == "day" else "VARCHAR") for name, x in texts.items()}
         return typed | {name: (heading, "DOUBLE") for name, heading in self.numbers.items()}
+
+
+def _by_classifier(relation: str) -> str:
+    table = TABLES[VIEWS[relation].table if relation in VIEWS else relation]
+    others = [name for name in table.schema({}).names if name != "model"]
+    name = "model || coalesce('{}' || label_class || '{}', '')".format(*OF_CLASS)
+    return f"(SELECT {name} AS model, {', '.join(others)} FROM {relation})"
 
 
 _HEADLINES = {

@@ -225,11 +225,11 @@ def _positions() -> dict[str, Any]:
     return places
 
 
-def _dataset(dataset: Dataset) -> dict[str, Any]:
+def _dataset(dataset: Dataset, classes: bool) -> dict[str, Any]:
     return {
         "uuid": f"dataset {dataset.name}",
         "database_uuid": "the database",
-        "sql": dataset.sql,
+        "sql": dataset.sql(classes),
         "columns": [
             {"column_name": name, "verbose_name": heading, "type": kind, "is_dttm": kind == "DATE"}
             for name, (heading, kind) in dataset.columns.items()
@@ -238,7 +238,7 @@ def _dataset(dataset: Dataset) -> dict[str, Any]:
     }
 
 
-def documents() -> Documents:
+def documents(classes: bool = False) -> Documents:
     database = {"uuid": "the database", "expose_in_sqllab": False, "allow_file_upload": False}
     metadata = {
         "cross_filters_enabled": False,
@@ -249,7 +249,7 @@ def documents() -> Documents:
         "native_filter_configuration": _filters(),
     }
     found: Documents = {"databases/evallib.yaml": database}
-    found |= {f"datasets/evallib/{name}.yaml": _dataset(x) for name, x in DATASETS.items()}
+    found |= {f"datasets/evallib/{name}.yaml": _dataset(x, classes) for name, x in DATASETS.items()}
     for at, chart in enumerate(CHARTS, 1):
         own = {
             "slice_name": chart.title,

@@ -48,7 +48,7 @@ def replaced(table: pa.Table, name: str, cells: pa.Array | pa.ChunkedArray) -> p
 
 
 def tidy(cells: pa.ChunkedArray, column: InputColumn, zone: ZoneInfo) -> pa.ChunkedArray:
-    """Make a column decodable. What SQL reads, compared times and scores by class stay so."""
+    """Make a column decodable. What SQL reads, times, lists and scores by class stay so."""
     cells = _in_common_types(cells)
     if column.steps and is_array(cells.type):
         for step in column.steps:
@@ -62,8 +62,17 @@ def tidy(cells: pa.ChunkedArray, column: InputColumn, zone: ZoneInfo) -> pa.Chun
     cells = undictionaried(cells)
     if kind == pa.float16():
         return cells.cast(pa.float32())
-    if column.role == "score" and is_array(kind):
+    if column.role == "score" and (
+        is_array(kind) or (column.by_class and pa.types.is_nested(kind))
+    ):
         return cells
+    if column.role == "dimension" and not column.banded and _is_list_of_values(kind):
+        lists = cells.combine_chunks().cast(pa.list_(kind.value_type))
+        values = tidy(pa.chunked_array([lists.values]), column, zone)
+        tidy_lists = lists.from_arrays(
+            np.asarray(lists.offsets), undictionaried(values).combine_chunks(), mask=lists.is_null()
+        )
+        return pa.chunked_array([tidy_lists])
     if pa.types.is_temporal(kind) and column.role in ("date", "order", "key"):
         return cells
     named = column.role in ("dimension", "entity") and not column.numeric
@@ -123,6 +132,12 @@ def is_array(kind: pa.DataType) -> bool:
     tests = (pa.types.is_list, pa.types.is_large_list, pa.types.is_fixed_size_list)
     vector = pa.types.is_struct(kind) and [field.name for field in kind] == _VECTOR_FIELDS
     return vector or any(test(kind) for test in tests)
+
+
+def _is_list_of_values(kind: pa.DataType) -> bool:
+    return (
+        is_array(kind) and hasattr(kind, "value_type") and not pa.types.is_nested(kind.value_type)
+    )
 
 
 def _time_names(times: pa.ChunkedArray, zone: ZoneInfo) -> pa.ChunkedArray:

@@ -9,10 +9,11 @@ import pyarrow as pa
 
 from evallib.config import Config
 from evallib.config.base import spelling
+from evallib.config.data import MOST_CLASSES
 from evallib.errors import InputError
 from evallib.inputs.cells import element, is_array, replaced, tidy
 from evallib.inputs.columns import LABEL, InputColumn, decoded_columns, find_path
-from evallib.inputs.rows import Decoder
+from evallib.inputs.decoder import Decoder
 from evallib.inputs.source import Source
 from evallib.inputs.values import YesNo, numbers
 from evallib.stats.counts import NO, UNKNOWN, YES
@@ -21,9 +22,13 @@ _CLASSES = b"classes"
 
 
 def with_classes(field: pa.Field, spark_metadata: Mapping[str, Any]) -> pa.Field:
-    """Note the two values that Spark ML's StringIndexer has numbered in a column, if it has."""
+    """Note the values that Spark ML's StringIndexer has numbered in a column, if it has."""
     values = spark_metadata.get("ml_attr", {}).get("vals", ())
-    return field.with_metadata({_CLASSES: json.dumps(values)}) if len(values) == 2 else field
+    return (
+        field.with_metadata({_CLASSES: json.dumps(values)})
+        if 2 <= len(values) <= MOST_CLASSES + 1
+        else field
+    )
 
 
 def index_columns(fields: Iterable[pa.Field], columns: Sequence[InputColumn]) -> list[InputColumn]:
@@ -45,7 +50,9 @@ def with_positive_scores(source: Source, config: Config, read: Sequence[InputCol
     scores = [column for column in decoded_columns(config).values() if column.role == "score"]
     indexes, position = [column for column in read if column.classes], None
     if config.label and any(is_array(x[y.alias].type) for x in source.sample for y in scores):
-        position = _position(source.sample, indexes, Decoder(config).answers[LABEL])
+        label = Decoder(config).answers[LABEL]
+        assert isinstance(label, YesNo)
+        position = _position(source.sample, [x for x in indexes if len(x.classes) == 2], label)
 
     def chosen(table: pa.Table) -> pa.Table:
         for column in (column for column in scores if is_array(table[column.alias].type)):

@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import pyarrow as pa
 
@@ -14,6 +14,7 @@ from evallib.stats.keys import level_name
 
 # Readers hand over columns under these names, since mapInArrow fails on dots and backticks.
 LABEL, WEIGHT, DATE, ORDER = "label", "weight", "date", "order"
+MODEL_NAME = "name_of_model"
 MODEL, DIMENSION, NUMBER = "model_{}", "dimension_{}", "number_{}"
 SKIP = "skip"
 """A column that steps may add: the reason to leave a row out, or null."""
@@ -22,6 +23,7 @@ Role = Literal[
     "label",
     "prediction",
     "score",
+    "threshold",
     "weight",
     "dimension",
     "number",
@@ -52,12 +54,14 @@ class InputColumn:
     """Whether a key or entity column is also a dimension, so that `NA` in it is a name."""
     classes: tuple[str, ...] = ()
     """For a column of Spark ML's indexes, the value that each index stands for."""
+    by_class: bool = False
+    """Whether it holds a score for each of the label's classes."""
     doubtful: bool = False
     """Whether it is only a word of the SQL, which some later row may have as a key."""
 
     @property
     def numeric(self) -> bool:
-        return self.banded or self.role in ("score", "weight", "number")
+        return self.banded or self.role in ("score", "threshold", "weight", "number")
 
     @property
     def repetitive(self) -> bool:
@@ -75,6 +79,42 @@ class InputColumn:
         return f"{self.setting} (column {self.name!r})"
 
 
+class ModelColumns(NamedTuple):
+    """The aliases of one model's columns. All of them start with `name`."""
+
+    name: str
+    scores: list[str]
+    """One, or one for each class, or none."""
+    prediction: str | None
+    threshold: str | None
+
+    @classmethod
+    def of(cls, config: Config, model: str) -> "ModelColumns":
+        name, given = MODEL.format(list(config.models).index(model)), config.models[model]
+        scores = [f"{name}_{at}" for at in range(len(config.classes))] or [name]
+        prediction = given.prediction and (f"{name}_prediction" if given.ranks else name)
+        threshold = given.threshold_column and f"{name}_threshold"
+        return cls(name, scores if given.ranks else [], prediction, threshold)
+
+    @property
+    def all(self) -> list[str]:
+        return [x for x in (*self.scores, self.prediction, self.threshold) if x]
+
+
+def _columns_of(config: Config, name: str) -> Iterator[InputColumn]:
+    model, own, where = config.models[name], ModelColumns.of(config, name), f"models.{name}"
+    if model.score:
+        yield InputColumn(
+            own.name, "score", f"{where}.score", model.score, by_class=bool(config.classes)
+        )
+    for alias, x in zip(own.scores, config.classes, strict=True) if model.scores else ():
+        yield InputColumn(alias, "score", f"{where}.scores.{x}", model.scores[x])
+    if own.prediction and model.prediction:
+        yield InputColumn(own.prediction, "prediction", f"{where}.prediction", model.prediction)
+    if own.threshold and model.threshold_column:
+        yield InputColumn(own.threshold, "threshold", f"{where}.threshold", model.threshold_column)
+
+
 def decoded_columns(config: Config) -> dict[str, InputColumn]:
     """The columns that become a row's label, weight, scores and searched values, by alias."""
     wanted = []
@@ -82,10 +122,7 @@ def decoded_columns(config: Config) -> dict[str, InputColumn]:
         wanted.append(InputColumn(LABEL, "label", "label.column", config.label.column))
     if config.weight:
         wanted.append(InputColumn(WEIGHT, "weight", "weight.column", config.weight.column))
-    for index, (name, model) in enumerate(config.models.items()):
-        role: Literal["score", "prediction"] = "score" if model.score else "prediction"
-        setting = f"models.{name}.{role}"
-        wanted.append(InputColumn(MODEL.format(index), role, setting, getattr(model, role)))
+    wanted += [column for name in config.models for column in _columns_of(config, name)]
     for index, (name, source) in enumerate(config.read_dimensions.items()):
         listed_in = "fairness.adjust_for" if name in config.fairness.adjust_for else "search"
         listed_in = "cohorts" if name in config.cohort_dimensions else listed_in
@@ -108,6 +145,10 @@ def input_columns(config: Config) -> list[InputColumn]:
         columns.append(date_column(source))
     if source.order_by:
         columns.append(order_column(source))
+    if source.model_column:
+        columns.append(
+            InputColumn(MODEL_NAME, "dimension", "input.model_column", source.model_column)
+        )
     return [*columns, *keys, *entity_columns(config)]
 
 

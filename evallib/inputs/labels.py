@@ -8,29 +8,33 @@ from evallib.config.base import spelling
 from evallib.errors import InputError, quoted
 from evallib.inputs.cells import replaced
 from evallib.inputs.columns import LABEL
-from evallib.inputs.values import YesNo
+from evallib.inputs.values import Classes, YesNo
 from evallib.stats.categorical import Categorical
-from evallib.stats.counts import NO, UNKNOWN
+from evallib.stats.counts import NO
 
 KEY = "key"
 BETWEEN = "\x1f"
 
 
-def settle_labels(table: pa.Table, answers: YesNo) -> pa.Table:
+def settle_labels(table: pa.Table, answers: YesNo | Classes) -> pa.Table:
     """Labels that mean the same are one, and a known label takes the place of a pending one."""
     if table[KEY].null_count < len(table):
         coded, settled = Categorical.of(table[LABEL]), []
         for code, joined in enumerate(coded.values.to_pylist()):
             texts = np.array((joined or "").split(BETWEEN))
             meanings = answers.meanings(texts.tolist())
-            known = texts[meanings != UNKNOWN].tolist()
-            if len(set(meanings) - {UNKNOWN}) > 1:
+            known = texts[meanings != answers.unknown].tolist()
+            if len(set(meanings) - {answers.unknown}) > 1:
                 keys = pc.unique(table[KEY].filter(coded.codes == code)).sort()[:6].to_pylist()
                 raise InputError(
                     f"{answers.where} gives conflicting labels ({quoted(known)}) for the same "
                     f"label.join_on: {quoted(keys)}. Correct them, or join on more columns."
                 )
-            if len(known) > 1 and meanings[meanings != UNKNOWN][0] == NO:
+            if (
+                isinstance(answers, YesNo)
+                and len(known) > 1
+                and meanings[meanings != answers.unknown][0] == NO
+            ):
                 answers.check({spelling(text) for text in known})
             settled.append(known[0] if known else None)
         table = replaced(table, LABEL, pa.array(settled, pa.string()).take(coded.codes))

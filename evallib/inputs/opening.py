@@ -11,13 +11,16 @@ from evallib.config import Config, Window
 from evallib.engine.session import SparkSession
 from evallib.errors import InputError
 from evallib.inputs import columns as named
+from evallib.inputs.class_scores import with_class_scores
 from evallib.inputs.classes import with_positive_scores
 from evallib.inputs.columns import DATE, LABEL
 from evallib.inputs.dates import Calendar
+from evallib.inputs.decoder import Decoder
 from evallib.inputs.labels import settle_labels
+from evallib.inputs.lists import settle_lists
+from evallib.inputs.model_rows import settle_models
 from evallib.inputs.readers import ArrowReader, Request, choose_reader
 from evallib.inputs.repeats import Repeats
-from evallib.inputs.rows import Decoder
 from evallib.inputs.source import Source, Tables
 from evallib.inputs.totals import TOTAL, refuse_totals
 from evallib.stats.audit import RowAudit
@@ -31,8 +34,8 @@ def open_input(
     window: Window | None,
     data: Any = None,
     peek: bool = False,
-) -> Source:
-    """Pin the input, check its columns against the config, and read a sample."""
+) -> tuple[Source, Config]:
+    """Pin the input and read a sample. Also gives the config with what only the input can tell."""
     named.refuse_entity_levels(config)
     stored = [column for column in named.input_columns(config) if not column.sql]
     words, calendar = named.sql_words(named.sql_of(config).values()), Calendar(config.input, window)
@@ -53,18 +56,23 @@ def open_input(
         source = source.each(partial(settle_labels, answers=Decoder(config).answers[LABEL]))
     if window:
         source = _with_dated_sample(source, config, window)
-    source = with_positive_scores(source, config, reader.columns)
+    source = (with_class_scores if config.classes else with_positive_scores)(
+        source, config, reader.columns
+    )
     if (entity := named.entity_columns(config)) and not peek:
         repeats, read = Repeats(entity, calendar), source.read
         sample = list(repeats.among(iter(source.sample)))
         source = replace(source, read=lambda x: repeats.in_sorted(read(x)), sample=sample)
-    return replace(source, reader=str(reader))
+    if config.input.model_column:
+        source, config = settle_models(source, config, peek)
+    return replace(source, reader=str(reader)), settle_lists(source, config)
 
 
 def check_input(spark: SparkSession, config: Config) -> None:
     """Check the config against the input's columns and its first rows, without a scan."""
+    source, config = open_input(spark, config, None, peek=True)
     decoder, audit = Decoder(config), RowAudit()
-    list(decoder.chunks(open_input(spark, config, None, peek=True).sample, audit))
+    list(decoder.chunks(source.sample, audit))
     decoder.check(audit)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -9,12 +10,54 @@ import pyarrow.compute as pc
 
 from evallib.errors import InputError, quoted
 from evallib.inputs import ids, values
-from evallib.inputs.cells import replaced
-from evallib.inputs.columns import DATE, ORDER, SKIP, InputColumn, order_column
+from evallib.inputs.cells import is_array, replaced
+from evallib.inputs.columns import DATE, MODEL_NAME, ORDER, SKIP, InputColumn, order_column
 from evallib.inputs.dates import DATE_LIKE, Calendar
+from evallib.inputs.lists import listed_values
 from evallib.stats.arrays import Array
 from evallib.stats.categorical import Categorical, joint_codes, scramble
 from evallib.stats.keys import MISSING
+
+
+def by_entity(
+    tables: Iterator[pa.Table], entity: Sequence[InputColumn]
+) -> Iterator[list[pa.Table]]:
+    """Regroup a partition that is sorted by entity, so that no entity spans two groups."""
+    held: list[pa.Table] = []
+    for table in filter(len, tables):
+        last = [pc.equal(table[x.alias], table[x.alias][-1]) for x in entity]
+        same = np.all([x.fill_null(False).to_numpy() for x in last], axis=0)
+        if cut := len(table) - int(same.sum()):
+            yield [*held, table.slice(0, cut)]
+            held = []
+        held.append(table.slice(cut))
+    yield held
+
+
+def _skips(table: pa.Table) -> pa.Array | pa.ChunkedArray:
+    return table[SKIP] if SKIP in table.column_names else pa.nulls(len(table), "string")
+
+
+def not_skipped(tables: Sequence[pa.Table]) -> Array:
+    return np.concatenate([np.asarray(_skips(table).is_null()) for table in tables])
+
+
+@dataclass(frozen=True)
+class Entities:
+    """Whose each row of some tables is."""
+
+    keys: list[Categorical]
+    counted: Array
+    """Marks the rows that are not skipped and have an id: those without are not all one person."""
+
+    @classmethod
+    def of(cls, tables: Sequence[pa.Table], entity: Sequence[InputColumn]) -> "Entities":
+        keys = [Categorical.concat([ids.comparable(x[y.alias], y) for x in tables]) for y in entity]
+        return cls(keys, not_skipped(tables) & ~np.any([x.equals(MISSING) for x in keys], axis=0))
+
+    @cached_property
+    def codes(self) -> Array:
+        return joint_codes(self.keys, len(self.counted))[0]
 
 
 @dataclass(frozen=True)
@@ -23,30 +66,18 @@ class Repeats:
     calendar: Calendar
 
     def in_sorted(self, tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
-        """Mark repeats in a partition sorted by entity, where an entity may span several tables."""
-        held: list[pa.Table] = []
-        for table in filter(len, tables):
-            last = [pc.equal(table[x.alias], table[x.alias][-1]) for x in self.entity]
-            same = np.all([x.fill_null(False).to_numpy() for x in last], axis=0)
-            if cut := len(table) - int(same.sum()):
-                yield from self.among(iter([*held, table.slice(0, cut)]))
-                held = []
-            held.append(table.slice(cut))
-        yield from self.among(iter(held))
+        """Mark repeats in a partition sorted by entity."""
+        return (x for group in by_entity(tables, self.entity) for x in self.among(iter(group)))
 
     def among(self, given: Iterator[pa.Table]) -> Iterator[pa.Table]:
         """Mark repeats to be skipped, in tables that together hold all rows of their entities."""
         tables = list(filter(len, given))
         if not tables:
             return
-        keys = [
-            Categorical.concat([ids.comparable(x[y.alias], y) for x in tables]) for y in self.entity
-        ]
-        skips = [x[SKIP] if SKIP in x.column_names else pa.nulls(len(x), "string") for x in tables]
-        counted = np.concatenate([np.asarray(skip.is_null()) for skip in skips])
-        for key in keys:  # rows without an id are not all one person
-            counted &= ~key.equals(MISSING)
-        entities, _ = joint_codes(keys, len(counted))
+        people = Entities.of(tables, self.entity)
+        keys, counted, skips = people.keys, people.counted, list(map(_skips, tables))
+        models = [_text(tables, MODEL_NAME)] if self.calendar.source.model_column else []
+        entities, _ = joint_codes([*keys, *models], len(counted))
         rows = np.flatnonzero(counted)
         rows = rows[np.bincount(entities[rows])[entities[rows]] > 1]
         if not len(rows):
@@ -100,4 +131,10 @@ class Repeats:
 
 
 def _text(tables: list[pa.Table], name: str) -> Categorical:
-    return Categorical.concat([values.cohort_values(table[name]) for table in tables])
+    columns = (table[name] for table in tables)
+    return Categorical.concat(
+        [
+            listed_values(x, None, "cohorts") if is_array(x.type) else values.cohort_values(x)
+            for x in columns
+        ]
+    )

@@ -15,9 +15,29 @@ from evallib.inputs.ids import comparable
 from evallib.inputs.values import BLANKS, cohort_values, is_text, numbers, value_type
 from evallib.stats.keys import MISSING
 
-_LABEL = {"label", "target", "y", "actual", "outcome", "truth", "true", "observed", "diagnosis"}
-_PREDICTION = {"pred", "prediction", "predicted", "flag", "flagged", "hat", "yhat", "decision"}
-_SCORE = {"score", "prob", "proba", "probability", "risk", "logit", "p", "confidence", *_PREDICTION}
+LABEL_WORDS = {
+    "label",
+    "target",
+    "y",
+    "actual",
+    "outcome",
+    "truth",
+    "true",
+    "observed",
+    "diagnosis",
+}
+PREDICTION_WORDS = {"pred", "prediction", "predicted", "flag", "flagged", "hat", "yhat", "decision"}
+SCORE_WORDS = {
+    "score",
+    "prob",
+    "proba",
+    "probability",
+    "risk",
+    "logit",
+    "p",
+    "confidence",
+    *PREDICTION_WORDS,
+}
 _ID = {"id", "uuid", "guid", "key", "index", "name", "email", "no", "number"}
 _GROUP = {"code", "school", "site", "region", "district", "group", "class", *_ID}
 _NO_PERSON = {"name", "index", *(_GROUP - _ID)}
@@ -47,7 +67,7 @@ def guess_roles(table: pa.Table) -> Roles:
     roles, shares = Roles(), []
     binary: dict[str, list[str]] = {}
     for name in table.column_names:
-        words, kind = _words(name), table[name].type
+        words, kind = words_in(name), table[name].type
         if pa.types.is_temporal(kind):
             roles.dates.append(name)
             continue
@@ -68,12 +88,12 @@ def guess_roles(table: pa.Table) -> Roles:
         crowded = len(distinct) > max(len(table) // 4, 2)
         measured = len(known) and len(distinct) > _FEW_NUMBERS and not words & _GROUP
         if pa.types.is_nested(kind):
-            roles.scores += [name] if words & _SCORE and "raw" not in words else []
+            roles.scores += [name] if words & SCORE_WORDS and "raw" not in words else []
         elif words & _WEIGHT and len(known):
             roles.weights.append(name)
         elif len(answers) == 2 and not fractional:
             binary[name] = list(answers.values())
-        elif words & _SCORE and len(known) and not words & _ID:
+        elif words & SCORE_WORDS and len(known) and not words & _ID:
             roles.scores.append(name)
         elif fractional and known.min() >= 0 and known.max() <= 1:
             shares.append(name)
@@ -93,9 +113,9 @@ def guess_roles(table: pa.Table) -> Roles:
 
 def describes_people(name: str, cells: pa.ChunkedArray) -> bool:
     """Whether a column is none of an id, a label, a model's output, a date or a list."""
-    words, kind = _words(name), value_type(cells.type)
-    outputs = (_PREDICTION if is_text(kind) else _SCORE) - {"flag"}  # as in smoker_flag
-    if pa.types.is_temporal(kind) or pa.types.is_nested(kind) or words & (outputs | _LABEL):
+    words, kind = words_in(name), value_type(cells.type)
+    outputs = (PREDICTION_WORDS if is_text(kind) else SCORE_WORDS) - {"flag"}  # as in smoker_flag
+    if pa.types.is_temporal(kind) or pa.types.is_nested(kind) or words & (outputs | LABEL_WORDS):
         return False
     known = cells.drop_null()
     distinct = len(known.unique())
@@ -110,14 +130,14 @@ def describes_people(name: str, cells: pa.ChunkedArray) -> bool:
 
 
 def _sort_binary(binary: dict[str, list[str]], roles: Roles) -> None:
-    roles.predictions = {x: found for x, found in binary.items() if _words(x) & _PREDICTION}
+    roles.predictions = {x: found for x, found in binary.items() if words_in(x) & PREDICTION_WORDS}
     others = [x for x in binary if x not in roles.predictions]
-    impersonal = [x for x in others if not _words(x) & _PERSONAL]
-    by_name = [x for x in impersonal if _words(x) & _LABEL]
+    impersonal = [x for x in others if not words_in(x) & _PERSONAL]
+    by_name = [x for x in impersonal if words_in(x) & LABEL_WORDS]
     by_values = [x for x in impersonal if set(map(spelling, binary[x])) in _ANSWERS]
     roles.labels = {x: binary[x] for x in by_name or by_values or impersonal}
     roles.cohorts |= {x: 2 for x in others if x not in roles.labels}
 
 
-def _words(name: str) -> set[str]:
+def words_in(name: str) -> set[str]:
     return {x.lower() for x in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)}

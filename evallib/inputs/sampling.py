@@ -84,6 +84,6 @@ def _from_frame(frame: DataFrame, rows: int) -> pa.Table:
     for field in frame.schema:
         column = F.col(backquoted(field.name))
         vector = isinstance(field.dataType, T.UserDefinedType)
-        if not isinstance(field.dataType, T.MapType):
-            columns.append((F.unwrap_udt(column) if vector else column).alias(field.name))
+        column = F.map_entries(column) if isinstance(field.dataType, T.MapType) else column
+        columns.append((F.unwrap_udt(column) if vector else column).alias(field.name))
     return collect(frame.select(columns), rows)

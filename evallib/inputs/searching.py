@@ -7,8 +7,10 @@ import pyarrow as pa
 
 from evallib.config import Config
 from evallib.config.data import Search
+from evallib.config.load import revised
 from evallib.engine.session import SparkSession
 from evallib.engine.spark_sql import backquoted
+from evallib.inputs.cells import is_array
 from evallib.inputs.columns import decoded_columns, find_path, folded, input_columns, matching
 from evallib.inputs.roles import describes_people
 from evallib.inputs.sampling import flattened, sample_of
@@ -53,8 +55,7 @@ def settle_search(spark: SparkSession, config: Config, data: Any) -> Config:
     settled = Search(
         categories=(*search.categories, *categories), numbers=(*search.numbers, *numbers)
     )
-    settings: dict[str, Any] = dict(config, search=settled)
-    return Config.model_construct(**settings)  # a copy would keep the cached properties
+    return revised(config, search=settled)
 
 
 def values_in_sql(spark: SparkSession, config: Config, data: Any, source: Source) -> dict[str, str]:
@@ -69,12 +70,22 @@ def values_in_sql(spark: SparkSession, config: Config, data: Any, source: Source
         further = "".join(f"[{x}]" if isinstance(x, int) else f".{_name(x)}" for x in steps)
         value = f"({column.sql})" if column.sql else ".".join(map(_name, path)) + further
         kinds = [table[column.alias].type for table in source.sample]
-        if any(map(is_text, kinds)):
+        if config.list_in([name]):
+            value = _listed(value, config.source_of(name).separator, any(map(is_array, kinds)))
+        elif any(map(is_text, kinds)):
             value = f"try_cast({value} AS DOUBLE)" if column.numeric else f"trim({value})"
         elif any(map(pa.types.is_floating, kinds)):
             value = f"nanvl({value}, NULL)"  # to Spark, NaN is the largest number
         found[name] = value
     return found
+
+
+def _listed(value: str, separator: str | None, is_one: bool) -> str:
+    """The array of a row's values that are not empty."""
+    if not is_one:
+        pattern = "".join(f"\\\\x{{{ord(x):x}}}" for x in separator or "")
+        value = f"split({value}, '{pattern}')" if pattern else f"array({value})"
+    return f"filter(transform({value}, x -> trim(CAST(x AS STRING))), x -> x <> '')"
 
 
 def _name(name: str) -> str:

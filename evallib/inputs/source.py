@@ -34,6 +34,8 @@ class Source:
     """The purpose of each pass over all the rows so far."""
     reader: str = ""
     """Which reader was chosen, and why."""
+    notes: Sequence[str] = ()
+    """What was noticed on opening it that is no error."""
     explained: Callable[[], AbstractContextManager[None]] = nullcontext
     """Goes round a job on the partitions, to turn Spark's failure on a bad row into a message."""
 

@@ -1,4 +1,4 @@
-"""What a cell means: as a number, as an answer of yes or no, or as the name of a cohort."""
+"""What a cell means: as a number, as an answer, or as the name of a cohort."""
 
 import re
 import unicodedata
@@ -96,6 +96,39 @@ def bands(column: pa.ChunkedArray, dimension: Dimension, where: str) -> Categori
 
 
 @dataclass(frozen=True)
+class Classes:
+    """The classes that a label or a prediction may name."""
+
+    names: tuple[str, ...]
+    missing: tuple[str, ...]
+    where: str
+
+    @property
+    def unknown(self) -> int:
+        return len(self.names)
+
+    def meanings(self, texts: Sequence[object]) -> Array:
+        """Each text's position among the classes, or `unknown`."""
+        known = dict.fromkeys([*BLANKS, *map(spelling, self.missing)], self.unknown)
+        known |= {spelling(name): at for at, name in enumerate(self.names)}
+        if strays := sorted(str(text) for text in texts if spelling(text) not in known):
+            raise InputError(
+                f"{self.where} holds {quoted(strays)}, while label.classes has "
+                f"{quoted(self.names, 12)}. Add what is a class there, and what means unknown to "
+                "label.missing."
+            )
+        return np.array([known[spelling(text)] for text in texts], dtype=np.uint8)
+
+    def read(self, column: pa.ChunkedArray) -> tuple[Array, set[str]]:
+        """Each row's position. No spelling is left in doubt, as it may be with `YesNo`."""
+        coded = Categorical.of(column).trimmed()
+        texts = cohort_values(pa.chunked_array([coded.values])).text().to_pylist()
+        return lookup(
+            self.meanings([None if x == MISSING else x for x in texts]), coded.codes
+        ), set()
+
+
+@dataclass(frozen=True)
 class YesNo:
     """The spellings of yes, no and unknown in a label or a hard prediction."""
 
@@ -107,6 +140,8 @@ class YesNo:
     """The config section whose settings would settle a doubt."""
     borrowed: bool = False
     """Whether this is a prediction that takes its spellings from the label's."""
+
+    unknown = UNKNOWN
 
     def meanings(self, texts: Sequence[object]) -> Array:
         known = dict.fromkeys([*BLANKS, *map(spelling, self.missing)], UNKNOWN)
@@ -158,11 +193,12 @@ class YesNo:
             raise InputError(
                 f"{self.where} holds {quoted(sorted(noes - declared))}, not only 0/1 or "
                 f"true/false. Name the positive value in {self.section}.positive, further "
-                f"negative ones in {self.section}.negative, and unknown ones in label.missing."
+                f"negative ones in {self.section}.negative, and unknown ones in label.missing. "
+                "For more than two classes, list them in label.classes."
             )
         raise InputError(
             f"{self.where} holds {quoted(sorted(noes))} besides the positive "
-            f"{quoted(self.positive)}, and only two classes can be evaluated. Check "
-            f"{self.section}.positive, list the negative values in {self.section}.negative, or "
-            "list those that mean unknown in label.missing."
+            f"{quoted(self.positive)}, so it is no yes or no. Check "
+            f"{self.section}.positive, list the negative values in {self.section}.negative, and "
+            "those that mean unknown in label.missing; or list them all in label.classes."
         )

@@ -101,7 +101,7 @@ def require_own(lake: WritableLake, config: Config, as_of: date | None = None) -
     if config.output and config.output.path and lake.folder.reachable:
         _require_format(lake.folder, lake.format)
     held = lake.tables()
-    ours = dimension_columns(config.cohort_dimensions, {}).values()
+    ours = dimension_columns(config.cohort_dimensions, {}, bool(config.classes)).values()
     spellings = {column.casefold(): column for column in ours}
     for table in held:
         columns = lake.schema(table).names

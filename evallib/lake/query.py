@@ -2,12 +2,8 @@
 
 import json
 import re
-import sys
-from collections.abc import Callable
-from contextlib import redirect_stdout
 from datetime import date
 from pathlib import Path
-from shutil import get_terminal_size
 
 import duckdb
 
@@ -16,13 +12,10 @@ from evallib.lake.base import Lake
 from evallib.lake.completeness import tables_to_check
 from evallib.lake.dialects import DUCKDB
 from evallib.lake.views import COMPLETE_RUNS, LATEST_RUN, OF_THE_LATEST, READ_BY_VIEWS, VIEWS, Views
+from evallib.lake.writers import Writer
 from evallib.tables import TABLES
-from evallib.tables.formats import FORMULA_START
-
-Writer = Callable[[duckdb.DuckDBPyRelation, Path], None]
 
 _ATTEMPTS = 20
-_TABLE_ROWS = 1000
 _USERS_FAULTS = (duckdb.ProgrammingError, duckdb.DataError)
 
 
@@ -115,48 +108,3 @@ def _explained(error: Exception, lake: Lake) -> EvallibError:
         hint = "No run has written it." if name in TABLES else suggest(name, held)
         return ConfigError(f"{lake.location} has no table or view {name!r}. {hint}")
     return ConfigError(str(error)) if isinstance(error, _USERS_FAULTS) else EvallibError(str(error))
-
-
-def as_table(relation: duckdb.DuckDBPyRelation, path: Path) -> None:
-    width = get_terminal_size().columns if sys.stdout.isatty() else 1_000_000
-    with path.open("w", encoding="utf-8") as file, redirect_stdout(file):
-        relation.show(max_rows=_TABLE_ROWS, max_width=width)
-
-
-def as_csv(relation: duckdb.DuckDBPyRelation, path: Path) -> None:
-    """A spreadsheet would run text that starts as a formula does, so it gets an apostrophe."""
-
-    def cell(column: str, kind: str) -> str:
-        if not kind.startswith(("VARCHAR", "ENUM", "JSON")):
-            return column
-        text = f"CAST({column} AS VARCHAR)"
-        runs = f"regexp_matches({text}, {DUCKDB.text(FORMULA_START)})"
-        return f"CASE WHEN {runs} THEN '''' ELSE '' END || {text}"
-
-    names = [f"'{name}" if re.search(FORMULA_START, name) else name for name in relation.columns]
-    _mapped(relation, cell, names).write_csv(str(path), header=True)
-
-
-def as_json(relation: duckdb.DuckDBPyRelation, path: Path) -> None:
-    """JSON has no infinity, which a threshold can be, so that is written as text."""
-
-    def cell(column: str, kind: str) -> str:
-        if kind not in ("DOUBLE", "FLOAT"):
-            return column
-        text = f"to_json(CAST({column} AS VARCHAR))"
-        return f"CASE WHEN isfinite({column}) THEN to_json({column}) ELSE {text} END"
-
-    copy = f"COPY evallib_result TO {DUCKDB.text(str(path))} (FORMAT json, ARRAY true)"
-    _mapped(relation, cell, relation.columns).query("evallib_result", copy)
-
-
-def _mapped(
-    relation: duckdb.DuckDBPyRelation, cell: Callable[[str, str], str], names: list[str]
-) -> duckdb.DuckDBPyRelation:
-    columns = enumerate(zip(relation.types, names, strict=True), start=1)
-    return relation.project(
-        ", ".join(f"{cell(f'#{at}', str(kind))} AS {DUCKDB.name(n)}" for at, (kind, n) in columns)
-    )
-
-
-WRITERS: dict[str, Writer] = {"table": as_table, "csv": as_csv, "json": as_json}

@@ -10,6 +10,7 @@ from evallib.lake.completeness import FIRST_WRITTEN, holds_run_in_sql
 from evallib.lake.dialects import Dialect
 from evallib.tables import TABLES
 from evallib.tables.columns import ALL
+from evallib.tables.impact import STATUSES
 from evallib.tables.verdicts import FINDINGS, gravest_first_in_sql
 
 _METRICS, _COMPARISONS = "cohort_metrics", "cohort_comparisons"
@@ -25,6 +26,8 @@ class _View:
     where: str | None = None
     order: Callable[[str], str] | None = None
     """Gives the terms of its ORDER BY, from an expression for `fairness.flag_is`."""
+    needs: str = "model"
+    """A column that its table must have."""
 
 
 def _gravest_first(flag_is: str) -> str:
@@ -36,6 +39,7 @@ def _most_excess_first(flag_is: str) -> str:
     return f"t.model, t.kind <> {graver}, t.rank"
 
 
+IMPACT_RATIOS = "impact_ratios"
 VIEWS = {
     "latest_metrics": _View(_METRICS, True),
     "latest_comparisons": _View(_COMPARISONS, True),
@@ -43,6 +47,14 @@ VIEWS = {
     "latest_weak_spots": _View("weak_spots", True, None, _most_excess_first),
     "latest_drift": _View("cohort_drift", True),
     "drifting": _View("cohort_drift", True, f"t.verdict IN {FINDINGS}", _gravest_first),
+    "latest_averages": _View("cohort_averages", True),
+    IMPACT_RATIOS: _View(
+        _METRICS,
+        True,
+        "t.cohort_level <> 'overall' AND t.impact_status IS NOT NULL",
+        lambda _: "t.model, t.cohort_order",
+        "impact_status",
+    ),
     "metric_history": _View(_METRICS),
 }
 COMPLETE_RUNS, LATEST_RUN = "complete_runs", "latest_run"
@@ -87,7 +99,11 @@ class Views:
         return [
             COMPLETE_RUNS,
             LATEST_RUN,
-            *(name for name, v in VIEWS.items() if v.table in self.tables),
+            *(
+                name
+                for name, v in VIEWS.items()
+                if v.table in self.tables and v.needs in self.schema(v.table).names
+            ),
         ]
 
     def define(self, name: str) -> Definition:
@@ -100,6 +116,7 @@ class Views:
             self.prefix + (LATEST_RUN if view.latest else COMPLETE_RUNS),
         )
         flag_is = self.dialect.json_member("r.config", "fairness.flag_is")
+        selected = _for_an_auditor(selected, flag_is) if name == IMPACT_RATIOS else selected
         # An engine skips a date's files only for a plain filter, and not always for a join.
         conditions = [view.where, view.latest and f"t.as_of_date >= {self._first_candidate()}"]
         lines = [
@@ -147,6 +164,27 @@ class Views:
                 held = f"coalesce(t.{quote(dimension)}, {_ALL})" if dimension in stored else _ALL
                 selected[dimension] = f"{held} AS {quote(dimension)}"
         return selected | {c: f"t.{quote(c)}" for c in stored if c not in selected}
+
+
+def _for_an_auditor(metrics: dict[str, str], flag_is: str) -> dict[str, str]:
+    """The columns of `impact_ratios`, given those of `cohort_metrics`."""
+    names = list(metrics)
+    whose = [x for x in names[: names.index("cohort_order")] if not x.endswith("_id")]
+    whose += [x for x in names if x == "label_class" and x not in whose]
+    flagged = "t.selection_rate_scored"
+    rate = f"CASE WHEN {flag_is} = 'burden' THEN 1 - {flagged} ELSE {flagged} END"
+    level = ", ".join(f"t.{x}" for x in ("model", "label_class", "cohort_level") if x in names)
+    unknown = "CASE WHEN t.impact_status = 'unknown' THEN t.n_scored ELSE 0 END"
+    figures = {
+        "n": "t.n_scored",
+        "n_selected": f"CAST(round(t.n_scored * {rate}) AS BIGINT)",
+        "selection_rate": rate,
+        "impact_ratio": f"CASE WHEN t.impact_status IN {STATUSES[:2]} THEN t.impact_ratio END",
+        "impact_status": "t.impact_status",
+        "n_unknown": f"CAST(sum({unknown}) OVER (PARTITION BY {level}) AS BIGINT)",
+    }
+    own = {x: metrics[x] for x in whose if x not in figures}
+    return own | {name: f"{x} AS {name}" for name, x in figures.items()}
 
 
 def script(lake: Lake, dialect: Dialect) -> list[str]:

@@ -31,7 +31,7 @@ def why_not(run: Evidence, log: Log) -> str | None:
                 if start and run.window
                 else f"without a window, its rows may be those of the release of {day}"
             )
-    if any(run.provisional(model)[0] for model in run.config.released_models):
+    if any(run.provisional(model)[0] for model in _public(run.config).classifiers):
         return "its labels are provisional, and a period is released only once"
     return None
 
@@ -45,12 +45,12 @@ def make_release(run: Evidence, log: Log) -> Evidence:
     """Evidence that holds nothing of the run's rows but noisy cells, and which lack labels."""
     config, cohorts = _public(run.config), run.counted.cohorts
     rho = noise.rho_of(config.privacy.epsilon)
-    deviation = noise.deviation_for(rho, len(config.levels) * len(config.models))
+    deviation = noise.deviation_for(rho, _tables_per_person(config, run.counted.audit))
     released = np.concatenate([cohorts.positions[level] for level in config.levels])
     counted = CONFUSION if run.labelled else UNLABELLED
 
     noisy = {}
-    for model in config.models:
+    for model in config.classifiers:
         exact, sums = run.counted.counts[model].cells, np.zeros((len(CELLS), len(cohorts)))
         for cell in counted:
             drawn = noise.discrete_gaussian(deviation, len(released))
@@ -63,7 +63,7 @@ def make_release(run: Evidence, log: Log) -> Evidence:
     cells = {model: Cells(*map(Tally, sums[:, at])) for model, sums in noisy.items()}
     none = np.zeros(len(at))
     counts = {x: Counts(y.map(lambda z: z.clip(0)), none, none, none) for x, y in cells.items()}
-    lacking = {x: run.lacks_labels(run.counted.counts[x].cells)[at] for x in config.models}
+    lacking = {x: run.lacks_labels(run.counted.counts[x].cells)[at] for x in config.classifiers}
 
     earlier = sum(noise.rho_of(entry["epsilon"]) for entry in log if _overlaps(run, entry))
     entry = {
@@ -79,11 +79,20 @@ def make_release(run: Evidence, log: Log) -> Evidence:
         "epsilon_spent": round(noise.epsilon_of(rho + earlier), 6),
     }
     of_date = [*(x for x in log if x["as_of_date"] == run.layout.as_of_date), entry]
-    public = Counted(RowAudit(), dict.fromkeys(config.models), kept, counts, {}, None, True)
+    public = Counted(RowAudit(), dict.fromkeys(config.classifiers), kept, counts, {}, None, True)
     release = Release(cells, counted, lacking, run.config.fairness.adjust_for, of_date)
     return Evidence(
         config, run.layout, run.window, run.started_at, None, public, {}, release=release
     )
+
+
+def _tables_per_person(config: Config, audit: RowAudit) -> int:
+    """How many sets of four cells one person's label can change.
+
+    A list puts them in several cohorts of a level. Among classes, they leave one and join another.
+    """
+    cohorts = sum(audit.longest[config.list_in(level) or ""] or 1 for level in config.levels)
+    return cohorts * len(config.models) * (2 if config.classes else 1)
 
 
 def _public(config: Config) -> Config:
@@ -92,6 +101,7 @@ def _public(config: Config) -> Config:
     listed = [x for x in config.levels[1:] if not privacy.levels or level_name(x) in privacy.levels]
     return Config.model_construct(
         name=config.name,
+        label=(config.classes and config.label) or None,
         models={name: config.models[name] for name in config.released_models},
         dimensions=config.dimensions,
         cohorts=tuple(listed),

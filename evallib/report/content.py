@@ -1,21 +1,22 @@
 """All that one report says: `Content` for its templates, and `for_scripts` for its charts."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
 
-from evallib.config.models import Model
-from evallib.report import differences, findings
+from evallib.config import Classifier
+from evallib.report import classes, differences, findings
 from evallib.report.criteria import criteria
 from evallib.report.curves import choose_drawn, curves
 from evallib.report.differences import Differences
 from evallib.report.findings import Finding
 from evallib.report.gates import gate_rows
-from evallib.report.judgements import STATES, judge, tally
+from evallib.report.judgements import STATES, in_order, judge, tally
 from evallib.report.listing import Listing, choose_listed
 from evallib.report.past import trends
 from evallib.report.results import OVERALL, Results, Row
@@ -28,13 +29,24 @@ from evallib.tables.evidence import looks_reversed
 from evallib.tables.formats import FORMULA_START
 
 _FOLLOWED = 5
-_SCRIPTS_SAY = ("chart", "table", "metric", "question", "state", "reason", "errors", "page.overall")
+_SCRIPTS_SAY = (
+    "chart",
+    "table",
+    "metric",
+    "question",
+    "state",
+    "reason",
+    "errors",
+    "classes",
+    "page.overall",
+)
 
 
 @dataclass
 class ModelContent:
     name: str
-    settings: Model
+    settings: Classifier
+    say: Wording
     metrics: list[str]
     overall: Row
     own: Row
@@ -53,6 +65,9 @@ class ModelContent:
     drift: Differences | None
     vanished: list[str]
     next_steps: list[str]
+    classes: Sequence["ModelContent"] = ()
+    """Set only for the page over all of a model's classes, as is the next."""
+    averages: Row | None = None
 
     @property
     def labelled(self) -> bool:
@@ -60,7 +75,7 @@ class ModelContent:
 
     @property
     def reversed(self) -> bool:
-        return looks_reversed(self.overall)
+        return any(looks_reversed(x.overall) for x in self.classes or [self])
 
     @property
     def untested(self) -> bool:
@@ -75,7 +90,7 @@ class Content:
         self.say, self.released, models = (
             Wording(self.config),
             scope.run.released,
-            self.config.models,
+            self.config.classifiers,
         )
         self._judged = judge(scope)
         self._ranked = {x: findings.rank_findings(scope, self._judged, x) for x in models}
@@ -87,7 +102,8 @@ class Content:
         self.curves = curves(scope, drawn)
         waiting = scope.read("cohort_metrics", ["model"], pc.field("provisional") & ~OVERALL)
         self._waiting = waiting["model"].to_pylist() if waiting else []
-        self.models = list(map(self._of_model, models))
+        self.models, self._drawn = list(map(self._of_model, models)), drawn
+        self.overviews = [self._over_classes(x) for x in self.config.models if self.config.classes]
         self.trends = trends(scope, past, {x.name: self._followed(x) for x in self.models})
 
         self.excluded = {
@@ -106,7 +122,12 @@ class Content:
         return found
 
     def _of_model(self, name: str) -> ModelContent:
-        scope, say, metrics = self.scope, self.say, self.scope.metrics(name)
+        scope, settings, metrics = (
+            self.scope,
+            self.config.classifiers[name],
+            self.scope.metrics(name),
+        )
+        say = Wording(self.config, settings.label_class)
         (ranked, total), own = self._ranked[name], scope.own(name)
         found = findings.weak_spots(scope, say, name)
         found += [findings.of_cohort(say, self.listing, name, *finding) for finding in ranked]
@@ -114,7 +135,8 @@ class Content:
         states = tally(judged[0].state[1:]) if metrics else {}
         return ModelContent(
             name=name,
-            settings=self.config.models[name],
+            settings=settings,
+            say=say,
             metrics=metrics,
             overall=scope.overall(name),
             own=own,
@@ -125,13 +147,37 @@ class Content:
             else sum(int((x.adverse & x.explained).sum()) for x in judged),
             tally=states,
             provisional=self._waiting.count(name),
-            gates=gate_rows(scope, say, name),
+            gates=gate_rows(scope, say, settings.model, settings.label_class),
             criteria=criteria(scope, name),
             baselines=differences.model_differences(scope, name),
             changes=differences.changes(scope, name),
             drift=differences.drift(scope, name),
             vanished=list(map(say.cohort, differences.vanished(scope, name))),
             next_steps=list(findings.next_steps(say, own, found, states)),
+        )
+
+    def _over_classes(self, model: str) -> ModelContent:
+        own = [x for x in self.models if x.settings.model == model]
+        found = sorted((x for one in own for x in one.findings), key=lambda finding: finding.rank)
+        states = Counter[str]()
+        for one in own:
+            states.update(one.tally)
+        waiting = next((x for x in own if x.own["provisional"]), own[0])
+        return replace(
+            waiting,
+            name=model,
+            say=self.say,
+            findings=found[: findings.MOST_FINDINGS],
+            more_findings=len(found[findings.MOST_FINDINGS :]) + sum(x.more_findings for x in own),
+            explained=sum(x.explained for x in own),
+            tally=in_order(states),
+            provisional=max(x.provisional for x in own),
+            gates=gate_rows(self.scope, self.say, model, None),
+            next_steps=list(
+                findings.next_steps(self.say, waiting.own, found, states, over_classes=True)
+            ),
+            classes=own,
+            averages=classes.averages(self.scope, model),
         )
 
     def _followed(self, model: ModelContent) -> list[int]:
@@ -164,7 +210,7 @@ class Content:
                 x | {"at": place[x["at"]]} for x in self.curves.get(model.name, [])
             ]
             figures["trend"] = [x | {"name": self.name(x["at"])} for x in self.trends[model.name]]
-            models.append(figures | {"name": model.name})
+            models.append(figures | {"name": model.name, "terms": model.say.terms})
         return {
             "phrases": {k: x for k, x in self.say.phrases.items() if k.startswith(_SCRIPTS_SAY)},
             "terms": self.say.terms,
@@ -180,6 +226,10 @@ class Content:
             "levels": levels,
             "cohorts": self.listing.cohorts(),
             "models": models,
+            "classes": self.config.classes,
+            "overviews": [
+                classes.matrices(self.listing, x.name, self._drawn) for x in self.overviews
+            ],
         }
 
 

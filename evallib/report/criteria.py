@@ -1,7 +1,5 @@
 """The rows of `fairness_summary`, for the page."""
 
-import pyarrow.compute as pc
-
 from evallib.report.results import Row
 from evallib.report.scope import Scope
 from evallib.stats.keys import level_name
@@ -11,7 +9,7 @@ from evallib.tables.fairness import FAIRNESS_SUMMARY, PRECEDENCE
 def criteria(scope: Scope, model: str) -> list[Row]:
     """A row per level and criterion. An owner's report has none, since it has no whole level."""
     columns = [column.name for column in FAIRNESS_SUMMARY.columns]
-    found = scope.run.read(FAIRNESS_SUMMARY.name, columns, pc.field("model") == model)
+    found = scope.run.read(FAIRNESS_SUMMARY.name, columns, scope.of(model))
     if scope.owner or found is None:
         return []
     levels = {level_name(level): level for level in scope.levels}

@@ -22,7 +22,7 @@ _SUMMARY += ["net_benefit", "net_benefit_flag_all"]
 
 def choose_drawn(scope: Scope, wanted: Sequence[int]) -> list[int]:
     """The subject, the wanted cohorts and overall, and then the small levels before the large."""
-    room = MOST_CURVES // max(sum(bool(x.score) for x in scope.config.models.values()), 1)
+    room = MOST_CURVES // max(sum(bool(x.score) for x in scope.config.classifiers.values()), 1)
     by_size = np.argsort(np.bincount(scope.level_of)[scope.level_of], kind="stable")
     first = [] if scope.subject is None else [scope.subject]
     return list(dict.fromkeys([*first, 0, *wanted, *by_size[:room].tolist()]))[: max(room, 2)]
@@ -30,10 +30,11 @@ def choose_drawn(scope: Scope, wanted: Sequence[int]) -> list[int]:
 
 def curves(scope: Scope, drawn: Sequence[int]) -> dict[str, list[Row]]:
     """For each model with a score, the curves of the drawn cohorts that have any outcome."""
-    scoring = [name for name, model in scope.config.models.items() if model.score]
+    scoring = [name for name, model in scope.config.classifiers.items() if model.score]
 
     def read(table: str, columns: list[str]) -> list[Row]:
-        rows = scope.read(table, columns, pc.field("model").isin(scoring), np.array(drawn))
+        models = [scope.config.classifiers[name].model for name in scoring]
+        rows = scope.read(table, columns, pc.field("model").isin(models), np.array(drawn))
         return list(rows.to_pylist()) if rows else []
 
     if not scoring:
@@ -68,6 +69,8 @@ def curves(scope: Scope, drawn: Sequence[int]) -> dict[str, list[Row]]:
             }
             own["totals"] = list(map(_exactly, (cells[:2, 0] + cells[2:, 0]).tolist()))
             own["inUse"] = cuts.index(row["threshold"]) if row["threshold"] in cuts else None
+            if scope.config.classifiers[row["model"]].decides:
+                own["decided"] = {cell: _exactly(row[cell]) for cell in CONFUSION}
             own["listed"] = [
                 cuts.index(x["threshold"]) for x in listed if (x["model"], x["at"]) == key
             ]

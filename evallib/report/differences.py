@@ -35,7 +35,7 @@ class Differences:
 
 def model_differences(scope: Scope, model: str) -> dict[str, Differences]:
     """How a model differs from each of its baselines."""
-    baselines = (first for first, candidate in scope.config.compare if candidate == model)
+    baselines = (scope.config.classifiers[x].model for x, y in scope.config.pairs if y == model)
     found = {
         x: _read(scope, "model_comparisons", model, _PAIRED, pc.field("baseline") == x)
         for x in baselines
@@ -54,7 +54,7 @@ def drift(scope: Scope, model: str) -> Differences | None:
 def vanished(scope: Scope, model: str) -> list[dict[str, str]]:
     """The values of each cohort that has gone, among the owner's."""
     columns, levels = scope.run.columns, {level_name(x): x for x in scope.config.levels}
-    where = (pc.field("model") == model) & (pc.field("reason") == VANISHED) & scope.owned
+    where = scope.of(model) & (pc.field("reason") == VANISHED) & scope.owned
     rows = scope.run.read("cohort_changes", ["cohort_level", *columns.values()], where)
     distinct = (
         rows.group_by(rows.column_names, use_threads=False).aggregate([]).to_pylist()
@@ -71,7 +71,7 @@ def _read(
     wanted = pc.field("verdict").isin(_REAL)
     if subject >= 0:
         wanted |= pc.field("cohort_id") == scope.roster["cohort_id"][subject]
-    rows = scope.read(table, _SHARED + columns, where & (pc.field("model") == model) & wanted)
+    rows = scope.read(table, _SHARED + columns, where & scope.of(model) & wanted)
     if rows is not None and scope.owner:
         rows = rows.filter(pc.field("at") > 0)
     if not rows:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from evallib.report.judgements import STATES, Judged
 from evallib.report.listing import Listing
@@ -30,12 +29,14 @@ class Finding:
     """The level of the cohort that the title names, if it names one."""
     harm: str | None
     sentence: str
+    rank: tuple[int, float]
+    """Sorts the findings of all a model's classes: weak spots, misses, the rest; then by excess."""
 
 
 def weak_spots(scope: Scope, say: Wording, model: str) -> list[Finding]:
     """They are slices of everyone, so an owner meets them only as the causes of their own gaps."""
-    columns = ["kind", "rank", "description", "errors", "denominator", "excess"]
-    found = scope.run.read("weak_spots", columns, pc.field("model") == model)
+    columns = ["kind", "rank", "description", "errors", "denominator", "excess", "confused_with"]
+    found = scope.run.read("weak_spots", columns, scope.of(model))
     rows, ranks = (
         found.to_pylist() if found and not scope.owner else [],
         harm_ranks(scope.config.fairness.flag_is),
@@ -46,10 +47,20 @@ def weak_spots(scope: Scope, say: Wording, model: str) -> list[Finding]:
         fact = say(
             f"finding.{row['kind']}", errors=people(row["errors"]), of=people(row["denominator"])
         )
-        sentence = say("finding.spot", fact=fact, excess=people(round(row["excess"])))
-        return Finding(say.slice(row["description"]), "", row["kind"], sentence)
+        sentence = say(
+            "finding.spot",
+            fact=_mostly(say, fact, row["confused_with"]),
+            excess=people(round(row["excess"])),
+        )
+        return Finding(
+            say.slice(row["description"]), "", row["kind"], sentence, (0, -row["excess"])
+        )
 
     return list(map(told, rows))
+
+
+def _mostly(say: Wording, fact: str, confused_with: str | None) -> str:
+    return say("finding.mostly", fact=fact, other=confused_with) if confused_with else fact
 
 
 def rank_findings(scope: Scope, judged: Judged, model: str) -> tuple[list[tuple[int, str]], int]:
@@ -92,20 +103,27 @@ def of_cohort(say: Wording, listing: Listing, model: str, position: int, metric:
     if (harm := CATALOGUE[metric].harm) in _CELLS:
         errors, others = (own[cell][at] for cell in _CELLS[str(harm)])
         fact = say(f"finding.{harm}", errors=people(errors), of=people(errors + others))
+        if harm == "misses" and (called := own.get("confused")) and called["codes"][at] >= 0:
+            fact = _mostly(say, fact, called["values"][called["codes"][at]])
         sentence = say(
             "finding.excess", fact=fact, excess=people(compared["excess"][at]), whose=whose
         )
     else:
         rates = {name: rate(compared[name][at], metric) for name in ("value", "reference")}
-        sentence = say("finding.other", metric=say(f"metric.{metric}"), whose=whose, **rates)
+        sentence = say("finding.other", metric=say.metric(metric), whose=whose, **rates)
     cause = causes["values"][causes["codes"][at]] if causes["codes"][at] >= 0 else None
     if cause and cause != say.slice(" and ".join(f"{x} = {y}" for x, y in values.items())):
         sentence += say("finding.cause", cause=cause)
-    return Finding(say.cohort(values), spoken(level), harm, sentence)
+    rank = 1 if harm == "misses" else 2, -abs(compared["excess"][at] or 0)
+    return Finding(say.cohort(values), spoken(level), harm, sentence, rank)
 
 
 def next_steps(
-    say: Wording, own: Row, findings: Sequence[Finding], states: dict[str, int]
+    say: Wording,
+    own: Row,
+    findings: Sequence[Finding],
+    states: dict[str, int],
+    over_classes: bool = False,
 ) -> Iterator[str]:
     """`own` has the subject's figures, and `states` its cohorts' tally in the first metric."""
     if own["provisional"]:
@@ -114,12 +132,11 @@ def next_steps(
         alike = [x.title for x in findings if (x.harm if x.harm in _CELLS else "other") == step]
         if names := list(dict.fromkeys(alike)):
             listed = say("next.and").join(names[:_NAMED])
-            yield say(
-                f"next.{step}", names=say("next.more", names=listed) if names[_NAMED:] else listed
-            )
+            phrase = "next.classes" if over_classes and step in _CELLS else f"next.{step}"
+            yield say(phrase, names=say("next.more", names=listed) if names[_NAMED:] else listed)
     if findings:
         yield say("next.cause")
-    elif has_outcomes(own) and own["fn"]:
+    elif has_outcomes(own) and own["fn"] and not over_classes:
         yield say("next.usual")
     if states.get("watch"):
         yield say("next.watch")

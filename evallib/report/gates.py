@@ -13,13 +13,17 @@ from evallib.tables.formats import exact
 from evallib.tables.gates import LISTED, NAMED
 
 
-def gate_rows(scope: Scope, say: Wording, model: str) -> list[Row]:
-    """A release has none. For an owner, a gate fails only on one of their own cohorts."""
+def gate_rows(scope: Scope, say: Wording, model: str, label_class: str | None) -> list[Row]:
+    """A release has none. For an owner, a gate fails only on one of their own cohorts.
+
+    Without `label_class`, they are all the gates of the model.
+    """
     config, levels = scope.config, [level_name(x) for x in scope.levels if x or not scope.owner]
-    gates = [gate for gate in config.gates for _ in config.gated_models(gate)]
+    gates = [gate for gate in config.gates for _ in config.gated(gate)]
     rows = []
     for gate, result in zip(gates, json.loads(scope.run.row.get("gates", "[]")), strict=True):
-        if result["model"] != model or gate.level not in levels:
+        whose = result.get("label_class")
+        if result["model"] != model or label_class not in (None, whose) or gate.level not in levels:
             continue
         row = {key: result[key] for key in ("status", "fails_run")}
         for kind in ("failing", "unproven"):
@@ -33,7 +37,9 @@ def gate_rows(scope: Scope, say: Wording, model: str) -> list[Row]:
             }
         rule = config.models[model].rule
         row["fixed"] = bool(rule and gate.level == "overall" and gate.metric in rule.fixes)
-        rows.append(row | {"demand": _demand(gate, say), "why": result.get("why")})
+        rows.append(
+            row | {"demand": _demand(gate, Wording(config, whose)), "why": result.get("why")}
+        )
     return rows
 
 
@@ -45,5 +51,5 @@ def _demand(gate: Gate, say: Wording) -> str:
         demands = [say(f"gate.{gate.against}", verdicts=verdicts)]
     level = say("page.overall") if gate.level == "overall" else gate.level
     return say(
-        "gate.demand", metric=say(f"metric.{gate.metric}"), level=level, demands=", ".join(demands)
+        "gate.demand", metric=say.metric(gate.metric), level=level, demands=", ".join(demands)
     )

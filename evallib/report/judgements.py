@@ -1,6 +1,6 @@
 """Each cohort's verdicts, as the states that the page shows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,7 +42,7 @@ def judge(scope: Scope) -> Judged:
             np.full(len(scope), np.nan),
             np.zeros(len(scope), dtype=bool),
         )
-        for model in scope.config.models
+        for model in scope.config.classifiers
         for metric in scope.metrics(model)
     }
     columns = ["model", "metric", "verdict", "reason", "excess", "explained_by"]
@@ -60,8 +60,11 @@ def judge(scope: Scope) -> Judged:
 
 
 def tally(states: Array) -> dict[str, int]:
-    counts = dict(zip(STATES, np.bincount(states, minlength=len(STATES)).tolist(), strict=True))
-    return {state: counts[state] for state in _TALLIED if counts[state]}
+    return in_order(dict(zip(STATES, np.bincount(states).tolist(), strict=False)))
+
+
+def in_order(counts: Mapping[str, int]) -> dict[str, int]:
+    return {state: counts[state] for state in _TALLIED if counts.get(state)}
 
 
 def by_model_and_metric(

@@ -45,7 +45,9 @@ class Listing:
         self.scope, self.say, self.judged, self.listed = scope, say, judged, listed
         self.place = np.full(len(scope) + 1, -1)  # the extra one is for position -1
         self.place[listed] = np.arange(len(listed))
-        self.models: dict[str, dict[str, Any]] = {x: {"metrics": {}} for x in scope.config.models}
+        self.models: dict[str, dict[str, Any]] = {
+            x: {"metrics": {}} for x in scope.config.classifiers
+        }
         self._add_own_figures()
         self._add_comparisons()
 
@@ -66,22 +68,25 @@ class Listing:
     def _add_own_figures(self) -> None:
         rates = [column_of(metric) + end for _, metric in self.judged for end in _ENDS.values()]
         columns = ["model", *_SIZES, "provisional", "recall_min", "recall_max", "impact_ratio"]
+        columns += ["confused_with"]
         rows = self.scope.read("cohort_metrics", columns + rates, among=self.listed)
         assert rows is not None
         for model, figures in self.models.items():
-            own = self._aligned(rows.filter(pc.field("model") == model))
+            own = self.aligned(rows.filter(pc.field("model") == model))
             provisional = own["provisional"].fill_null(False).to_numpy()
             # Where no outcome is known, the errors are unknown and not zero.
             known = own["n"].to_numpy() > 0
-            figures |= {x: _rounded(own[x], 2, known | (x == "n_scored")) for x in _SIZES}
+            figures |= {x: rounded(own[x], 2, known | (x == "n_scored")) for x in _SIZES}
             figures["provisional"] = provisional.astype(int).tolist()
-            figures |= {x: _rounded(own[x], 6, provisional) for x in ("recall_min", "recall_max")}
-            figures["impact"] = _rounded(own["impact_ratio"], 3)
+            figures |= {x: rounded(own[x], 6, provisional) for x in ("recall_min", "recall_max")}
+            if self.scope.config.classes:
+                figures["confused"] = _coded(own["confused_with"])
+            figures["impact"] = rounded(own["impact_ratio"], 3)
             for metric in self.scope.metrics(model):
                 found = self.judged[model, metric]
                 figures["metrics"][metric] = {
                     "state": found.state[self.listed].tolist(),
-                    "excess": _rounded(found.excess[self.listed], 0),
+                    "excess": rounded(found.excess[self.listed], 0),
                 } | {name: _rates(own[column_of(metric) + end]) for name, end in _ENDS.items()}
 
     def _add_comparisons(self) -> None:
@@ -91,7 +96,7 @@ class Listing:
         if rows is None:
             return
         for (model, metric), at in by_model_and_metric(rows, list(self.judged)):
-            own, figures = self._aligned(rows.take(at)), self.models[model]["metrics"][metric]
+            own, figures = self.aligned(rows.take(at)), self.models[model]["metrics"][metric]
             figures["reference"], figures["reason"] = (
                 _rates(own["reference_value"]),
                 _coded(own["reason"]),
@@ -105,14 +110,14 @@ class Listing:
                 figures["rawReference"] = _rates(own["raw_reference_value"])
                 figures["rawState"] = state_codes(own["raw_verdict"]).tolist()
 
-    def _aligned(self, rows: pa.Table) -> pa.Table:
+    def aligned(self, rows: pa.Table) -> pa.Table:
         """A row for each listed cohort, of nulls where there is none."""
         source = np.full(len(self.listed), -1)
         source[self.place[rows["at"].to_numpy()]] = np.arange(len(rows))
         return rows.take(pa.array(source, mask=source < 0))
 
 
-def _rounded(values: Any, digits: int, where: Array | bool = True) -> list[float | None]:
+def rounded(values: Any, digits: int, where: Array | bool = True) -> list[float | None]:
     numbers = np.where(where, np.asarray(values, dtype=float), np.nan).round(digits) + 0.0
     known = np.isfinite(numbers)
     if (numbers[known] % 1 == 0).all():
@@ -125,7 +130,7 @@ def _rates(values: pa.ChunkedArray) -> list[float | None]:
     numbers = np.asarray(values, dtype=float)
     rarer = np.abs(np.minimum(numbers, 1 - numbers)).clip(1e-9)
     scale = 10 ** np.maximum(1 - np.floor(np.log10(rarer)), 3)
-    return _rounded(np.rint(numbers * scale) / scale, 10)
+    return rounded(np.rint(numbers * scale) / scale, 10)
 
 
 def _coded(texts: pa.ChunkedArray) -> dict[str, Any]:

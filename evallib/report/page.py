@@ -21,15 +21,24 @@ from evallib.report.wording import spoken
 from evallib.tables import formats
 
 _FORMATS = ("people", "rate", "points", "signed", "number", "exact")
-_SCRIPTS = ("data", "drawing", "errors", "plots", "heat", "table", "explorer", "trend", "page")
+_SCRIPTS = (
+    "data",
+    "drawing",
+    "errors",
+    "plots",
+    "heat",
+    "table",
+    "explorer",
+    "trend")
 
 
 def render(run: Results, owner: Mapping[str, str], past: Sequence[Results] = ()) -> str:
     """The report of a run or a release, for everyone or for one owner."""
     content = Content(Scope(run, owner), past or past_of(run))
     figures = packed(json.dumps(content.for_scripts(), separators=(",", ":")).encode())
+    scripts = _scripts(bool(content.overviews))
     return _template().render(
-        report=content, say=content.say, config=content.config, figures=figures
+        report=content, say=content.say, config=content.config, figures=figures, scripts=scripts
     )
 
 
@@ -56,6 +65,12 @@ def framed(page: str) -> str:
 
 
 @cache
+def _scripts(classes: bool) -> str:
+    names = [*_SCRIPTS, *(["classes"] if classes else []), "page"]
+    return packed("\n".join(_asset(f"{name}.js") for name in names).encode())
+
+
+@cache
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_unindented),
@@ -70,7 +85,6 @@ def _template() -> jinja2.Template:
     styles = "".join(_asset(f"{x}.css") for x in ("page", "parts", "print"))
     environment.globals |= {
         "chart_library": packed(Path(str(library)).read_bytes()),
-        "scripts": packed("\n".join(_asset(f"{name}.js") for name in _SCRIPTS).encode()),
         "unpack": _asset("unpack.js"),
         "styles": re.sub(r"/\*.*?\*/|(?<=[{};:,])\s+", "", styles),
     }

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallib.config import Config
+from evallib.config.models import OF_CLASS
 from evallib.config.stored import released_config, stored_config
 from evallib.lake import Lake
 from evallib.tables import TABLES
@@ -56,14 +57,21 @@ class Results(ABC):
         return self.row["as_of_date"]
 
     def read(self, table: str, columns: Sequence[str], where: pc.Expression) -> pa.Table | None:
-        """None where there are no such rows. A column that they lack is NULL."""
-        names = list(dict.fromkeys(columns))
+        """None where there are no such rows. A column that they lack is NULL.
+
+        `model` holds the names of classifiers, if the table has a row for each.
+        """
+        by_class = self.config.classes and TABLES[table].by_classifier and "model" in columns
+        names = list(dict.fromkeys([*columns, *(["label_class"] if by_class else [])]))
         if not (rows := self._fetch(table, names, where)):
             return None
-        declared, held = TABLES[table].schema({}), rows.column_names
+        declared, held = TABLES[table].schema({}, classes=True), rows.column_names
         arrays = [
             rows[x] if x in held else pa.nulls(len(rows), declared.field(x).type) for x in names
         ]
+        if by_class:
+            parts = rows["model"], *OF_CLASS[:1], rows["label_class"], *OF_CLASS[1:]
+            arrays[names.index("model")] = pc.binary_join_element_wise(*parts, "")
         return pa.table(arrays, names)
 
     def cached(self) -> "Results":
@@ -92,7 +100,8 @@ class RunResults(Results):
     @classmethod
     def in_memory(cls, tables: Mapping[str, TableRows], lake: Lake | None) -> "RunResults":
         def fetch(table: str, columns: list[str], where: pc.Expression) -> pa.Table:
-            return pa.concat_tables(x.filter(where).select(columns) for x in tables[table].parts())
+            held = [name for name in columns if name in tables[table].schema.names]
+            return pa.concat_tables(x.filter(where).select(held) for x in tables[table].parts())
 
         return cls(tables["runs"].arrow().to_pylist()[0], fetch, lake)
 
@@ -155,7 +164,9 @@ class ReleasedResults(Results):
     def _tables(self) -> dict[str, pa.Table]:
         """The release, laid out as the run's tables are."""
         # An older output's table has further columns, which a release leaves empty.
-        rows = self.rows.select(TABLES["shareable_metrics"].schema(self.columns).names)
+        classes = ["label_class"] if self.config.classes else []
+        schema = TABLES["shareable_metrics"].schema(self.columns, bool(classes))
+        rows = self.rows.select(schema.names)
         metrics = rows.append_column("n_scored", rows["n"])
         for end in ("", "_lo", "_hi"):
             metrics = metrics.append_column(
@@ -163,7 +174,7 @@ class ReleasedResults(Results):
             )
         below = self.rows.filter(~OVERALL)
         whose = below.select(
-            ["model", "cohort_id", LEVEL.name, *self.columns.values(), "reference"]
+            ["model", *classes, "cohort_id", LEVEL.name, *self.columns.values(), "reference"]
         )
         verdicts = [
             pa.table(

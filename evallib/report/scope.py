@@ -16,6 +16,7 @@ from evallib.stats.figures import FIGURES
 from evallib.stats.keys import Level, level_name
 from evallib.tables.budget import harm_ranks
 from evallib.tables.columns import COHORT
+from evallib.tables.history import is_of
 from evallib.tables.metrics import COHORT_METRICS
 
 _FIGURES = [field.name for x in COHORT_METRICS.columns if x is not COHORT for field in x.fields]
@@ -67,7 +68,7 @@ class Scope:
 
         columns = ["cohort_id", "parent_cohort_id", "cohort_level", "cohort_name", "cohort_order"]
         columns += ["n_scored", *run.columns.values()]
-        one_model = pc.field("model") == next(iter(self.config.models))
+        one_model = self.of(next(iter(self.config.classifiers)))
         roster = run.read("cohort_metrics", columns, self.owned & one_model)
         assert roster is not None, "every run and every release has overall"
         self.roster = roster.sort_by("cohort_order").combine_chunks()
@@ -79,6 +80,9 @@ class Scope:
 
     def __len__(self) -> int:
         return len(self.roster)
+
+    def of(self, classifier: str) -> pc.Expression:
+        return is_of(self.config.classifiers[classifier])
 
     def read(
         self,
@@ -118,7 +122,14 @@ class Scope:
         """The fewest cohorts that together are the owner. Without an owner, that is overall."""
         if not self.owner:
             return np.zeros(1, dtype=int)
-        coarsest = min(range(1, len(self.levels)), key=lambda index: len(self.levels[index]))
+        others = [[name for name in level if name not in self.owner] for level in self.levels]
+        disjoint = [at for at, x in enumerate(others) if at and not self.config.list_in(x)]
+        if not disjoint:
+            raise ConfigError(
+                f"The cohorts of {', '.join(self.owner)} overlap in every level that has it, so "
+                "they add up to no owner. Give it a level of its own under cohorts."
+            )
+        coarsest = min(disjoint, key=lambda index: len(self.levels[index]))
         return np.flatnonzero(self.level_of == coarsest)
 
     @property
@@ -151,7 +162,7 @@ class Scope:
     def metrics(self, model: str) -> list[str]:
         """The metrics that the page offers: those that are compared, and AUC."""
         metrics = self.config.compared_metrics(model)
-        if self.config.models[model].score and "auc" not in metrics:
+        if self.config.classifiers[model].score and "auc" not in metrics:
             metrics.append("auc")
         if self.config.fairness.flag_is == "burden":  # the worst error comes first
             metrics.sort(key=lambda metric: harm_ranks("burden")[metric] > 0)

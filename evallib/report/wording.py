@@ -22,13 +22,16 @@ def _phrases(language: str) -> dict[str, str]:
 
 
 class Wording:
-    def __init__(self, config: Config) -> None:
-        settings = config.report
+    def __init__(self, config: Config, label_class: str | None = None) -> None:
+        settings, self.label_class = config.report, label_class
         self.phrases = _phrases(settings.language)
         self.terms = {
             term: getattr(settings, term) or self.phrases[f"terms.{term}"]
             for term in ("positive", "negative", "unit")
         }
+        if label_class:
+            others = self.phrases["terms.not"].format(name=label_class)
+            self.terms |= {"positive": label_class, "negative": others}
         self._values: dict[tuple[str, str], str] = {}
         for name, source in ((name, x) for name, x in config.dimensions.items() if x.bins):
             edges = [f"{edge:.15g}" for edge in source.bins]
@@ -38,6 +41,11 @@ class Wording:
 
     def __call__(self, key: str, **values: Any) -> str:
         return self.phrases[key].format(**self.terms, **values)
+
+    def metric(self, name: str) -> str:
+        """A metric's name, with the class that it is of."""
+        said = self(f"metric.{name}")
+        return self("classes.of", what=said, name=self.label_class) if self.label_class else said
 
     def value(self, dimension: str, text: str) -> str:
         """A cohort's value: the user's own text, unless it is one that evallib made up."""
@@ -50,7 +58,7 @@ class Wording:
 
     def slice(self, description: str) -> str:
         """A weak spot's description. An `and` within a value has no condition after it."""
-        parts = re.split(r" and (?=(?:(?! and ).)+ (?:[<>]=? |= |is missing))", description)
+        parts = re.split(r" and (?=(?:(?! and ).)+ (?:[<>]=? |= |has |is missing))", description)
         missing = self("value.is_missing")
         return self("value.and").join(re.sub(" is missing$", lambda _: missing, x) for x in parts)
 

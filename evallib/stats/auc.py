@@ -43,11 +43,13 @@ class Auc(Records):
         )
 
     @classmethod
-    def of_rest(cls, own: Cells, within: Placed, in_parent: Placed, cohorts: Cohorts) -> "Auc":
+    def of_rest(
+        cls, own: Cells, within: Placed, in_parent: Placed, cohorts: Cohorts, overlapping: Array
+    ) -> "Auc":
         """The AUC of each cohort's parent without the cohort.
 
         The cohort's rows are placed among themselves in `within`, and among all the rows of the
-        parent in `in_parent`.
+        parent in `in_parent`. `overlapping` marks the cohorts that share rows with their siblings.
         """
         groups, alone = cohorts.sibling_groups, cls.of(own, within)
 
@@ -56,13 +58,17 @@ class Auc(Records):
             return np.bincount(groups, values)[groups] - values
 
         parent, theirs = own.take(cohorts.parents), in_parent.map(of_siblings)
-        rest, one_sibling = parent.without(own), of_siblings(own.n > 0) == 1
+        outside = in_parent.map(lambda part, whole: whole[cohorts.parents] - part, within)
+        theirs = outside.where(overlapping, theirs)
+        rest, one_sibling = parent.without(own), (of_siblings(own.n > 0) == 1) & ~overlapping
 
         def variance(kind: str, own_part: Array, other_class: Tally) -> Array:
             # Placements among the parent's rows stand in for those among the rest's. They are a
             # poor guide where the cohort is most of its parent, so the siblings' own set a floor.
             pooled = of_siblings(own_part * getattr(own, kind).weight ** 2)
-            pooled = ratio(pooled, getattr(rest, kind).weight ** 2)
+            size = getattr(rest, kind).weight
+            counted = np.where(overlapping, of_siblings(getattr(own, kind).weight), size)
+            pooled = ratio(pooled, size * counted)
             spread = _variance_of_mean(getattr(rest, kind), getattr(theirs, kind))
             floored = np.maximum(pooled, ratio(spread, other_class.weight**2))
             return np.where(one_sibling, pooled, floored)

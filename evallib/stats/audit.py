@@ -23,6 +23,8 @@ class RowAudit:
     """For the label and each hard prediction, the values that were taken to mean no."""
     flagging: set[str] = field(default_factory=set)
     """The hard predictions that have said yes at least once."""
+    longest: Counter[str] = field(default_factory=Counter)
+    """For each dimension that is a list, the most values that a row has."""
     errors: set[str] = field(default_factory=set)
     """Messages about bad input, which tasks hand to the driver to raise."""
 
@@ -45,6 +47,7 @@ class RowAudit:
         self.positives += other.positives
         self.unscored += other.unscored
         self.flagging |= other.flagging
+        self.longest |= other.longest
         self.errors |= other.errors
         for alias, spellings in other.negative_spellings.items():
             self.negative_spellings.setdefault(alias, set()).update(spellings)

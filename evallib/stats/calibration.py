@@ -10,6 +10,12 @@ CUTS = np.nextafter(EDGES[1:-1], 2)
 """A band includes its upper edge, as in scikit-learn's `calibration_curve`."""
 
 
+def surprise_at(probability: Array) -> Array:
+    """The log loss of each probability that was given to what then happened."""
+    least = float(np.finfo(float).eps)
+    return -np.log(probability.clip(least, 1 - least))
+
+
 def by_band(between: Sums, cuts: Array) -> Sums:
     """Merge the columns of `Histograms.between(cuts)` into one for each band."""
     firsts = np.append(0, np.searchsorted(cuts, CUTS) + 1)

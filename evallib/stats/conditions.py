@@ -1,6 +1,6 @@
 """The conditions that the search may put on each column."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,9 +9,12 @@ import pyarrow.compute as pc
 
 from evallib.stats.arrays import Array
 from evallib.stats.categorical import Categorical
-from evallib.stats.keys import MISSING
-from evallib.stats.slices import Bands, Bound, Combinations, Condition, OneOf
+from evallib.stats.keys import MISSING, Keys
+from evallib.stats.lists import exploded, listing
+from evallib.stats.slices import Bands, Bound, Combinations, Condition, Has, OneOf
 
+_MOST_LISTED = 30
+"""So many of a list's commonest values are searched."""
 _FEW_NUMBERS = 20
 """A column with no more distinct numbers is cut at each of them, and not at its deciles."""
 
@@ -40,12 +43,14 @@ class Axis:
         )
 
 
-def axes_of(found: Combinations, weight: Array, bands: Bands) -> list[Axis]:
+def axes_of(found: Combinations, weight: Array, bands: Bands, lists: Container[str]) -> list[Axis]:
     """An axis for each column that has more than one value. `weight` places the deciles."""
-    axes = [
-        _banded(name, column, bands[name]) if bands[name] else _category(name, column)
-        for name, column in found.keys.dimensions.items()
-    ]
+    axes: list[Axis] = []
+    for name, column in found.keys.dimensions.items():
+        if name in lists:
+            axes += _listed(name, found.keys.only([name]), weight)
+        else:
+            axes += [_banded(name, column, bands[name]) if bands[name] else _category(name, column)]
     axes += [_number(name, found.numbers[name], weight) for name in found.numbers.columns]
     return [axis for axis in axes if (axis.codes != axis.codes[0]).any()]
 
@@ -55,6 +60,19 @@ def _category(name: str, column: Categorical) -> Axis:
     order = pc.sort_indices(column.values).to_numpy()  # so that ties fall alike in every run
     values, codes = column.values.take(order), np.argsort(order).take(column.codes)
     return Axis(codes, len(values), lambda at: OneOf(name, (values[at].as_py(),)))
+
+
+def _listed(name: str, keys: Keys, weight: Array) -> Iterator[Axis]:
+    """A row may have any of a list's values, so each is an axis with a single condition."""
+    single, source = exploded(keys, name)
+    values = single[name].values
+    sizes = np.bincount(single[name].codes, weight[source], len(values))
+    ranked = pa.table({"size": sizes, "value": values}).sort_by(
+        [("size", "descending"), ("value", "ascending")]
+    )
+    for value in ranked["value"][:_MOST_LISTED].to_pylist():
+        codes = listing(keys[name], value).astype(np.intp)
+        yield Axis(codes, 2, [Has(name, value)].__getitem__, np.array([[False, True]]))
 
 
 def _banded(name: str, column: Categorical, bands: list[str]) -> Axis:

@@ -7,11 +7,12 @@ from evallib.stats.audit import RowAudit
 from evallib.stats.cohorts import Cohorts
 from evallib.stats.counts import Counts, Sums
 from evallib.stats.keys import Keys, Level
+from evallib.stats.rates import Tally
 from evallib.stats.records import Records
 from evallib.stats.slices import Combinations
 
 Thresholds = dict[str, float | None]
-"""For each model, the score from which it flags a row. None if it flags no rows."""
+"""For each classifier, the score from which it flags a row. None if it has no one threshold."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,11 @@ class CohortCounts(Records):
 
 
 @dataclass(frozen=True)
+class DecidedCounts(CohortCounts):
+    """The same without any ranking, from the decisions of a classifier that makes them."""
+
+
+@dataclass(frozen=True)
 class Counted:
     """The result of counting every model in every cohort."""
 
@@ -30,9 +36,9 @@ class Counted:
     thresholds: Thresholds
     cohorts: Cohorts
     counts: dict[str, Counts]
-    """By model, in the order of `cohorts`."""
+    """By classifier, in the order of `cohorts`."""
     levels: dict[tuple[str, Level], CohortCounts]
-    """By model and level. This also has the levels that only an adjusted comparison needs."""
+    """By classifier and level. This also has the levels that only an adjusted comparison needs."""
     combinations: Combinations | None
     """What the search for weak spots reads. None if there is no column to search."""
     all_combinations: bool
@@ -66,3 +72,12 @@ class CalibrationBands(Detail):
     band: Array
     """The position of the band's lower edge in `calibration.EDGES`."""
     sums: Sums
+
+
+@dataclass(frozen=True)
+class Confusion(Detail):
+    """The cells of a confusion matrix that hold any rows. The classes are given by position."""
+
+    label: Array
+    decision: Array
+    tally: Tally

@@ -153,6 +153,12 @@ class Cells(Records):
             guess = np.where(np.isnan(guess), np.fmax(same_flag, same_label), guess)
         return np.nan_to_num(np.where(own.weight > 0, ratio(own.squares, own.weight), guess))
 
+    def swapped(self) -> "Cells":
+        """The cells with yes and no the other way round."""
+        return Cells(
+            self.tn, self.fn, self.fp, self.tp, self.unflagged_unlabelled, self.flagged_unlabelled
+        )
+
     def without(self, part: "Cells") -> "Cells":
         """The cells of the rows that are left when `part` is taken out."""
         return Cells(*(self.total(cell) - part.total(cell) for cell in CELLS))
@@ -160,7 +166,7 @@ class Cells(Records):
 
 @dataclass(frozen=True)
 class Counts(Records):
-    """All that is known of one model in each cohort, once the rows are counted."""
+    """All that is known of one classifier in each cohort, once the rows are counted."""
 
     cells: Cells
     rows: Array
@@ -172,6 +178,10 @@ class Counts(Records):
     miscalibration: Miscalibration | None = None
     quantiles: Array | None = None
     """A row per cohort, with the scores of QUANTILES."""
+    confused_with: Array | None = None
+    """The position of the class that most of this one's misses are called. NaN if there is none."""
+    surprise: Array | None = None
+    """The part of a model's log loss over all its classes that is from this one's rows."""
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,10 @@ class Records:
     def take(self, index: Array | slice) -> Self:
         return self.map(lambda values: pick(values, index))
 
+    def column(self, position: int) -> Self:
+        """One column, of records whose arrays are matrices."""
+        return self.map(lambda matrix: matrix[:, position] * 1.0)
+
     def take_or_empty(self, index: Array) -> Self:
         """Pick sums by position, where -1 stands for the sums of no rows."""
         return self.map(lambda values: np.concatenate([values, np.zeros_like(values[:1])])[index])

@@ -54,7 +54,7 @@ def search(axes: Sequence[Axis], errors: Rate, alpha: float) -> list[Candidate]:
     if not axes or not errors.hits.any() or not errors.misses.any():
         return []
     sums, multiplicity = _Sums.of(errors), _multiplicities(axes)
-    costs = np.log(np.maximum(multiplicity, 1) / alpha)
+    costs = np.log(multiplicity / alpha)
     # A column with an order may be bounded on both sides.
     pairs = combinations_with_replacement(range(len(axes)), 2)
     crossed: list[tuple[int, ...]] = [(at,) for at in range(len(axes))]
@@ -218,4 +218,5 @@ def _multiplicities(axes: Sequence[Axis]) -> Array:
     for axis in axes:
         ranges = 0 if axis.covers is None else len(axis) ** 2 / 4
         counts = np.convolve(counts, [1, len(axis), ranges])[:4]
-    return counts[1:] / _DEPTH_SHARES
+    # With few columns, a third condition can only repeat one, and must not make a pair cheaper.
+    return np.maximum.accumulate(counts[1:] / _DEPTH_SHARES)

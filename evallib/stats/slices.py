@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from evallib.stats.arrays import Array, lookup
 from evallib.stats.counts import NO, UNKNOWN, YES, Cells
 from evallib.stats.keys import Keys
+from evallib.stats.lists import listing
 from evallib.stats.rates import Rate, Tally
 from evallib.stats.records import Records
 
@@ -64,7 +65,17 @@ class Bound(NamedTuple):
         return np.isnan(own) if np.isnan(self.value) else _COMPARE[self.relation](own, self.value)
 
 
-Condition = OneOf | Bound
+class Has(NamedTuple):
+    """A list holds a value."""
+
+    column: str
+    value: str
+
+    def holds(self, keys: Keys, _: Numbers) -> Array:
+        return listing(keys[self.column], self.value)
+
+
+Condition = OneOf | Bound | Has
 Slice = tuple[Condition, ...]
 
 
@@ -83,21 +94,19 @@ class Combinations(Records):
     id: Array
     """A hash of those values. Where there are too many combinations, the lowest are kept."""
     label: Array
+    """A position among the classes. The methods take it as NO, YES or UNKNOWN."""
     keys: Keys
     numbers: Numbers
     flagged: Tally
     unflagged: Tally
-    """These two have a column for each model."""
+    """These two have a column for each classifier."""
 
     def inside(self, conditions: Slice) -> Array:
         return members(conditions, self.keys, self.numbers)
 
     def sides(self, model: int) -> tuple[Tally, Tally]:
         """One model's flagged rows, and its unflagged ones."""
-        flagged, unflagged = (
-            x.map(lambda y: y[:, model] * 1.0) for x in (self.flagged, self.unflagged)
-        )
-        return flagged, unflagged
+        return self.flagged.column(model), self.unflagged.column(model)
 
     def errors(self, model: int, kind: Kind) -> tuple["Combinations", Rate]:
         """The combinations in which a kind of error can happen, and its rate in each."""
@@ -127,6 +136,8 @@ class WeakSpot:
     rise: float
     """Its error rate less that of the rows outside it which share its other weak spots."""
     q_value: float
+    called: Array | None = None
+    """For the misses of one of several classes, the share of them that is called each class."""
 
 
 Bands = Mapping[str, list[str]]

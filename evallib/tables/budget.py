@@ -47,8 +47,10 @@ def drift_shares(run: Evidence, model: str, runs_a_year: float) -> dict[str, flo
 
 def search_shares(run: Evidence) -> dict[tuple[str, Kind], float]:
     """The models and kinds of error in which weak spots are looked for, with their shares."""
-    by_rate = shares(run, "weak_spots", list(ERROR_RATES.values()))
-    return {(x, kind): by_rate[rate] for x in run.searched for kind, rate in ERROR_RATES.items()}
+    # Among several classes, every false alarm is another class's miss.
+    rates = {x: y for x, y in ERROR_RATES.items() if x == "misses" or not run.config.classes}
+    by_rate = shares(run, "weak_spots", list(rates.values()))
+    return {(x, kind): by_rate[rate] for x in run.searched for kind, rate in rates.items()}
 
 
 def _units(run: Evidence, table: Tested) -> int:
@@ -57,10 +59,10 @@ def _units(run: Evidence, table: Tested) -> int:
     Changes have their share even without an earlier run, so that other verdicts never depend on
     what an output happens to hold.
     """
-    compared = sum(bool(run.compared(model)) for model in run.config.models)
+    compared = sum(bool(run.compared(model)) for model in run.config.classifiers)
     return {
         "cohort_comparisons": compared if run.config.levels[1:] else 0,
         "weak_spots": len(run.searched),
-        "model_comparisons": len(set(run.config.compare)),
+        "model_comparisons": len(run.config.pairs),
         "cohort_changes": compared,
     }[table]

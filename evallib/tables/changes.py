@@ -18,7 +18,7 @@ from evallib.tables import budget, echoes, verdicts
 from evallib.tables.columns import ALL, COHORT, COUNT, DATE, MODEL, THRESHOLD, Column, N
 from evallib.tables.declaration import Need, Table, Values
 from evallib.tables.evidence import Evidence
-from evallib.tables.history import History, unlike
+from evallib.tables.history import History, is_of, unlike
 from evallib.tables.profiles import COHORT_PROFILES, quantiles_of, stored_counts
 
 _LOOKED_BACK = 7
@@ -33,8 +33,9 @@ def recall_the_past(run: Evidence, history: History) -> None:
     kept = ["cohort_id", "as_of_date", *(column.name for column in COHORT_PROFILES.columns[2:])]
     for then, profiles in zip(past, history.profiles(past, None), strict=True):
         recent = (past[0].day - then.day).days < _LOOKED_BACK
-        for model in run.config.models:
-            if not (rows := profiles and profiles.filter(pc.field("model") == model)):
+        for model, own in run.config.classifiers.items():
+            had = profiles and model in then.config.classifiers
+            if not (rows := had and profiles and profiles.filter(is_of(own))):
                 continue
             if recent:
                 _note_vanished(run, model, rows)
@@ -43,7 +44,7 @@ def recall_the_past(run: Evidence, history: History) -> None:
             )
             found[model] = rows.take(pc.index_in(ids, rows["cohort_id"]))  # the newest match
         if not recent and all(
-            x in found and not found[x]["cohort_id"].null_count for x in run.config.models
+            x in found and not found[x]["cohort_id"].null_count for x in run.config.classifiers
         ):
             break
 

@@ -1,7 +1,7 @@
 """How a column is declared and filled, and the columns that several tables have."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,8 @@ class Column:
     type: pa.DataType = NUMBER
     interval: bool = False
     """Whether `<name>_lo` and `<name>_hi` follow it."""
+    with_classes: bool = False
+    """Whether only a run with `label.classes` has it."""
 
     @classmethod
     def of_metric(cls, name: str) -> "Column":
@@ -61,6 +63,18 @@ RUN_COLUMNS = [
     Column("run_id", "The run that wrote the row.", TEXT),
 ]
 MODEL = Column("model", "The model's name in the config.", TEXT)
+LABEL_CLASS = Column(
+    "label_class", "The class that is taken against the rest.", TEXT, with_classes=True
+)
+"""It follows MODEL, whose values in compact rows are the names of classifiers."""
+WHOLE_MODEL = replace(MODEL)
+"""The same column in a table whose rows are about all of a model's classes."""
+CONFUSED_WITH = Column(
+    "confused_with",
+    "The class that more than half of the misses are called, if any.",
+    TEXT,
+    with_classes=True,
+)
 LEVEL = Column("cohort_level", "The cohort's dimensions, as in school/class, or overall.", TEXT)
 COHORT_COLUMNS = [
     LEVEL,

@@ -91,7 +91,7 @@ def _with_settled_labels(run: Evidence, everyone: References) -> tuple[Reference
 
     spoilt = np.bincount(groups, in_doubt(everyone) & ~provisional) > 0
     enough_left = np.bincount(groups, ~provisional) > 1
-    settled = everyone.without(provisional & (spoilt & enough_left)[groups])
+    settled = everyone.without(provisional & (spoilt & enough_left)[groups] & ~everyone.overlapping)
     return settled, provisional | in_doubt(settled)
 
 
@@ -123,7 +123,13 @@ def _auc_gap(run: Evidence, references: References) -> Gap:
     counts, cohorts = run.counted.counts[references.model], run.counted.cohorts
     own, reference = auc_of(counts), auc_of(counts.take_or_empty(references.others))
     if references.model in run.placed:
-        rest = Auc.of_rest(counts.cells, ranking_of(counts), run.placed[references.model], cohorts)
+        rest = Auc.of_rest(
+            counts.cells,
+            ranking_of(counts),
+            run.placed[references.model],
+            cohorts,
+            references.overlapping,
+        )
         # The passes rank a whole parent, so a part of one can only be had as its members' mean.
         groups, left_out = cohorts.sibling_groups, references.left_out & (counts.cells.n > 0)
         partly = np.bincount(groups, left_out)[groups] > left_out
@@ -191,7 +197,7 @@ COHORT_COMPARISONS = Table(
             for x, kind in _RAW.items()
         ),
     ],
-    lambda run: (rows for model in run.config.models for rows in _comparisons(run, model)),
+    lambda run: (rows for model in run.config.classifiers for rows in _comparisons(run, model)),
     needs=[Need.PARENTS, Need.SPOTS],
     has_overall=False,
 )

@@ -17,14 +17,14 @@ _AT_THRESHOLDS = ["selection_rate", "selection_rate_scored", "accuracy", "precis
 _AT_THRESHOLDS += ["specificity", "npv", "fpr", "f1"]
 
 
-def _curves(points: CurvePoints, _: float | None) -> Iterator[Values]:
+def _curves(points: CurvePoints, *_: object) -> Iterator[Values]:
     weights: dict[str, Array] = {cell: getattr(points, cell) for cell in CONFUSION}
     cells = Cells(*map(Tally, weights.values()), *[Tally(0 * points.tp)] * 2)
     rates = {name: CATALOGUE[name].rate(cells).value for name in _ON_CURVES}
     yield {"threshold": points.threshold, **weights, **rates}
 
 
-def _thresholds(listed: ThresholdCells, in_use: float | None) -> Iterator[Values]:
+def _thresholds(listed: ThresholdCells, in_use: float | None, _: object) -> Iterator[Values]:
     cells = listed.counts.cells
     yield {
         "threshold": listed.threshold,
@@ -35,7 +35,7 @@ def _thresholds(listed: ThresholdCells, in_use: float | None) -> Iterator[Values
     }
 
 
-def _calibration(bands: CalibrationBands, _: float | None) -> Iterator[Values]:
+def _calibration(bands: CalibrationBands, *_: object) -> Iterator[Values]:
     positives, negatives = bands.sums.positives, bands.sums.negatives
     assert bands.sums.probability is not None
     yield {
@@ -80,7 +80,7 @@ COHORT_THRESHOLDS = Table(
     _thresholds,
     needs=[Need.DETAILS],
     detail=ThresholdCells,
-    applies=lambda run: any(model.thresholds for model in run.config.models.values()),
+    applies=lambda run: any(model.thresholds for model in run.config.classifiers.values()),
     requires="a model with `thresholds`",
 )
 COHORT_CALIBRATION = Table(
@@ -102,6 +102,6 @@ COHORT_CALIBRATION = Table(
     _calibration,
     needs=[Need.DETAILS],
     detail=CalibrationBands,
-    applies=lambda run: any(model.probability for model in run.config.models.values()),
+    applies=lambda run: any(model.probability for model in run.config.classifiers.values()),
     requires="a model with `probability: true`",
 )

@@ -26,7 +26,7 @@ from evallib.tables.changes import of_vanished
 from evallib.tables.columns import COHORT, DATE, MODEL, Column
 from evallib.tables.declaration import Table, Values
 from evallib.tables.evidence import Evidence
-from evallib.tables.history import PastRun, unlike
+from evallib.tables.history import PastRun, is_of, unlike
 from evallib.tables.profiles import stored_counts, summed_columns
 
 SPANS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
@@ -104,16 +104,18 @@ def _add_past(run: Evidence, past: Sequence[PastRun], pools: dict[str, list[_Poo
     sampling = any(then.config.sampling for then in past) or config.sampling
     ranking = any(pool.metric == "auc" for own in pools.values() for pool in own)
     columns = ["model", "cohort_id", *summed_columns(sampling, ranking)]
+    if config.classes:
+        past, columns = [then for then in past if then.config.classes], [*columns, "label_class"]
     for then, profiles in zip(past, run.history.profiles(past, columns), strict=True):
         if profiles is None:
             continue
-        for model in (x for x in pools if x in then.config.models):
-            rows = profiles.filter(pc.field("model") == model)
+        for model in (x for x in pools if x in then.config.classifiers):
+            rows = profiles.filter(is_of(config.classifiers[model]))
             counts = stored_counts(rows.take(pc.index_in(ids, rows["cohort_id"])))
             unsettled = run.lacks_labels(counts.cells) | run.seem_untested(model, counts.cells)
             for pool in pools[model]:
                 alike = not unlike(then.config, config, model, pool.metric)
-                if alike and then.config.models[model].can_have(pool.metric):
+                if alike and then.config.classifiers[model].can_have(pool.metric):
                     pool.add(_sums(pool.metric, counts, unsettled), then.days)
 
 

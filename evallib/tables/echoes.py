@@ -4,7 +4,7 @@ A cause raises an error rate in some rows. How much of each cohort those rows ma
 far it moves every other rate, and a gap is explained when little is left of it after that.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from evallib.stats.arrays import Array, ratio
 from evallib.stats.catalogue import CATALOGUE
 from evallib.stats.counts import CELLS, NO, YES, Cells
 from evallib.stats.rates import Tally, Z
-from evallib.stats.slices import Kind, Numbers, OneOf, Slice, members
+from evallib.stats.slices import Has, Kind, Numbers, OneOf, Slice, WeakSpot, members
 from evallib.tables.budget import harm_ranks
 from evallib.tables.columns import choose
 from evallib.tables.evidence import Evidence
@@ -48,6 +48,9 @@ def by_weak_spots(
         Cause(name, x.kind, x.rise * _share_inside(run, model, x.conditions, x.kind))
         for name, x in zip(names, spots, strict=True)
     ]
+    if any(x.adverse.any() for x in judged):
+        for spot, cause in _miscalled(run, model):
+            spots, names, causes = [*spots, spot], [*names, cause.name], [*causes, cause]
     cells, found = run.counted.counts[model].cells, {}
     for one in (x for x in judged if _is_rate(x.metric)):
 
@@ -67,6 +70,18 @@ def by_weak_spots(
         of_rates = np.max([np.full(len(cohorts), -1), *found.values()], axis=0)
         found[one.metric] = np.where(one.adverse, of_rates, -1)
     return [choose(found[one.metric], names) for one in judged]
+
+
+def _miscalled(run: Evidence, model: str) -> Iterator[tuple[WeakSpot, Cause]]:
+    """The weak spots of a model's other classes, as causes of false alarms in this one."""
+    own, counts = run.config.classifiers[model], run.counted.counts
+    for other in (x for x in run.config.classifiers_of(own.model) if x != model):
+        for spot in reported(run, other):
+            if spot.called is not None and (share := spot.called[own.position]) > 0:
+                missed = spot.rise * _share_inside(run, other, spot.conditions, "misses")
+                missed *= counts[other].cells.positives.weight
+                rise = np.nan_to_num(ratio(share * missed, counts[model].cells.negatives.weight))
+                yield spot, Cause(description(run.config, spot), "false_alarms", rise)
 
 
 def by_other_cohorts(
@@ -237,7 +252,10 @@ def _among_strata(run: Evidence, conditions: Slice, level: tuple[str, ...]) -> b
 def _share_of_cohort(run: Evidence, model: str, kind: Kind | None, position: int) -> Array:
     row = run.described.slice(position, 1).to_pylist()[0]
     [level] = [x for x, at in run.counted.cohorts.positions.items() if at[0] <= position <= at[-1]]
-    conditions = tuple(OneOf(name, (row[run.layout.dimensions[name]],)) for name in level)
+    values = {name: row[run.layout.dimensions[name]] for name in level}
+    conditions = tuple(
+        Has(x, y) if run.config.list_in([x]) else OneOf(x, (y,)) for x, y in values.items()
+    )
     return _share_inside(run, model, conditions, kind)
 
 
@@ -246,14 +264,16 @@ def _share_inside(run: Evidence, model: str, conditions: Slice, kind: Kind | Non
     found, cohorts, shares = run.counted.combinations, run.counted.cohorts, []
     if found is None or not conditions:
         return np.ones(len(cohorts))
-    flagged, unflagged = found.sides(list(run.config.models).index(model))
+    flagged, unflagged = found.sides(list(run.config.classifiers).index(model))
     weight = flagged.weight + unflagged.weight
-    weight = weight * (found.label == (YES if kind == "misses" else NO)) if kind else weight
+    label = run.config.classifiers[model].answers(found.label)
+    weight = weight * (label == (YES if kind == "misses" else NO)) if kind else weight
     within = weight * found.inside(conditions)
     for level, keys in cohorts.levels.items():
         if all(isinstance(x, OneOf) and x.column in level for x in conditions):
             shares.append(members(conditions, keys, Numbers({})) * 1.0)
         else:
-            sums = (np.bincount(run.homes[level], x, len(keys)) for x in (within, weight))
+            source, homes = run.homes[level]
+            sums = (np.bincount(homes, x[source], len(keys)) for x in (within, weight))
             shares.append(np.nan_to_num(ratio(*sums)))
     return np.concatenate(shares)

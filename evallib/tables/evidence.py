@@ -17,11 +17,13 @@ from evallib.errors import quoted
 from evallib.stats import coverage
 from evallib.stats.arrays import Array, find
 from evallib.stats.audit import RowAudit
+from evallib.stats.catalogue import CATALOGUE
 from evallib.stats.categorical import Categorical
 from evallib.stats.counted import Counted
 from evallib.stats.counts import Cell, Cells, Paired, Placed
 from evallib.stats.figures import FIGURES
 from evallib.stats.keys import Level
+from evallib.stats.lists import exploded
 from evallib.stats.search import SMALL
 from evallib.stats.slices import WeakSpot
 from evallib.tables.declaration import Table
@@ -63,6 +65,7 @@ class Evidence:
     counted: Counted
     sql_names: dict[str, str]
     """Each searched column's value in Spark SQL."""
+    input_notes: Sequence[str] = ()
     details: Sequence[Outputs] = ()
     placed: dict[str, Placed] = field(default_factory=dict)
     pairs: dict[tuple[str, str], Paired] = field(default_factory=dict)
@@ -90,13 +93,16 @@ class Evidence:
         return pa.concat_tables([self.described, *gone])
 
     @cached_property
-    def homes(self) -> dict[Level, Array]:
-        """For each level, the position within it of the cohort that each combination is in."""
+    def homes(self) -> dict[Level, tuple[Array | slice, Array]]:
+        """For each level: combinations, and the position within it of a cohort that each is in."""
         assert self.counted.combinations is not None
         homes = {}
         for level, keys in self.counted.cohorts.levels.items():
-            distinct, cohort = self.counted.combinations.keys.only(level).distinct()
-            homes[level] = find(keys.ids(), distinct.ids()).take(cohort)
+            own, source = exploded(
+                self.counted.combinations.keys.only(level), self.config.list_in(level)
+            )
+            distinct, cohort = own.distinct()
+            homes[level] = source, find(keys.ids(), distinct.ids()).take(cohort)
         return homes
 
     @cached_property
@@ -126,10 +132,14 @@ class Evidence:
 
     def seem_untested(self, model: str, cells: Cells) -> Array:
         """Mark cohorts in which only the rows that a model flags seem to have been tested."""
-        label, rule = self.config.label, self.config.models[model].rule
+        label, rule = self.config.label, self.config.classifiers[model].rule
         if not label or label.complete or rule:  # a rule's threshold was not known at the time
             return np.zeros(len(cells), dtype=bool)
-        return coverage.only_flagged_were_tested(cells)
+        if not self.config.classes:
+            return coverage.only_flagged_were_tested(cells)
+        # Untested rows would be coded as the class that the model mostly answers.
+        usual = CATALOGUE["selection_rate_scored"].rate(cells).value[0] > 0.5
+        return coverage.only_flagged_were_tested(cells.swapped()) & usual
 
     @cached_property
     def untested(self) -> Array:
@@ -153,15 +163,18 @@ class Evidence:
             return bool(lopsided or (positives[self.untested] > SMALL * positives[0]).any())
 
         counts = self.counted.counts
-        return [x for x in counts if config.models[x].flags and not skewed(counts[x].cells)]
+        return [x for x in counts if config.classifiers[x].flags and not skewed(counts[x].cells)]
 
     def threshold(self, model: str) -> float | None:
-        """A scoring model's threshold. A hard prediction has none to show."""
-        return self.counted.thresholds[model] if self.config.models[model].score else None
+        return self.counted.thresholds[model]
 
     def derive(self, table: Table) -> TableRows:
-        compact = [] if table.detail else [table.compact(values) for values in table.build(self)]
-        schema, part_rows = table.schema(self.layout.dimensions), self.config.tuning.part_rows
+        classes = bool(self.config.classes)
+        compact = [] if table.detail else [table.compact(x, classes) for x in table.build(self)]
+        schema, part_rows = (
+            table.schema(self.layout.dimensions, classes),
+            self.config.tuning.part_rows,
+        )
         common = schema, self.layout, compact, self.described_and_vanished, part_rows
         if table.detail:
             return DetailRows(*common, table, self.counted.thresholds, self.details)
@@ -169,21 +182,23 @@ class Evidence:
 
     @property
     def overall(self) -> list[dict[str, Any]]:
-        """Each model's first row of `cohort_metrics`."""
+        """Each classifier's first row of `cohort_metrics`."""
         return [rows.slice(0, 1).to_pylist()[0] for rows in self.tables["cohort_metrics"].compact]
 
     def alarms(self) -> Iterator[str]:
         """What puts every figure of a model in doubt, and is therefore said first."""
         for name in (row["model"] for row in self.overall if looks_reversed(row)):
-            kind = "scores" if self.config.models[name].score else "predictions"
+            setting = "the order of label.classes" if self.config.classes else "label.positive"
+            kind = "scores" if self.config.classifiers[name].score else "predictions"
             yield (
                 f"The {kind} of {name} look reversed: it does clearly worse than chance. Check "
-                f"label.positive, and that the {kind} are for that class and not for the other."
+                f"{setting}, and that the {kind} are for that class and not for the other."
             )
         for name, counts in self.counted.counts.items():
             if self.seem_untested(name, counts.cells)[0]:
+                sign = f"flags every one of the {counts.cells.tp.rows[0]:,.0f} positives"
                 yield (
-                    f"{name} flags every one of the {counts.cells.tp.rows[0]:,.0f} positives. "
+                    f"{name} {'is never the wrong answer' if self.config.classes else sign}. "
                     "That is how it looks when only flagged rows are tested and the rest are coded "
                     "negative. Leave the labels of untested rows empty; or if every row was "
                     "tested, set label.complete to true."
@@ -192,6 +207,7 @@ class Evidence:
     def notes(self) -> Iterator[str]:
         """What the run noticed that is no error, but that its reader should know."""
         config, counted = self.config, self.counted
+        yield from self.input_notes
         yield from self._notes_on_the_past()
         for dimension in config.cohort_dimensions:
             level = next(level for level in config.levels if dimension in level)
@@ -206,7 +222,7 @@ class Evidence:
                     "dimension with lower(...) or translate(...)."
                 )
         overall = next(iter(counted.counts.values())).cells.take(slice(0, 1))
-        if config.label and overall.n[0] and not overall.positives.weight[0]:
+        if config.label and not config.classes and overall.n[0] and not overall.positives.weight[0]:
             positive = quoted(config.label.positive or ["1"])
             yield f"No row has the positive label {positive}. Check label.positive."
 
@@ -219,7 +235,7 @@ class Evidence:
                     f"{quoted(keys)}. To ask a question and keep the history, use --preview."
                 )
         for last in self.history.apart(day, self.window)[:1] if self.history else ():
-            for model in config.models:
+            for model in config.classifiers:
                 reasons = {x: unlike(last.config, config, model, x) for x in self.compared(model)}
                 for reason in dict.fromkeys(filter(None, reasons.values())):
                     metrics = ", ".join(x for x in reasons if reasons[x] == reason)

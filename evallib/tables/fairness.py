@@ -17,7 +17,7 @@ from evallib.tables.columns import COUNT, LEVEL, MODEL, TEXT, Column
 from evallib.tables.comparisons import COHORT_COMPARISONS, IS_THE_REFERENCE
 from evallib.tables.declaration import Table, Values
 from evallib.tables.evidence import Evidence
-from evallib.tables.metrics import favourable
+from evallib.tables.impact import favourable, impact_of
 
 CRITERIA_METRICS = tuple(
     dict.fromkeys(metric for metrics in CRITERIA.values() for metric in metrics)
@@ -38,14 +38,20 @@ class Spread(NamedTuple):
     reason: str | None = None
 
 
-def spread(config: Config, criterion: str, of_level: Mapping[str, Array]) -> Spread:
-    """`of_level` has the value of each of CRITERIA_METRICS in each cohort of the level."""
+def spread(
+    config: Config, criterion: str, of_level: Mapping[str, Array], eligible: Array
+) -> Spread:
+    """`of_level` has the value of each of CRITERIA_METRICS in each cohort of the level.
+
+    `eligible` marks those that may be the benchmark of impact ratios.
+    """
     rates, below = {metric: of_level[metric] for metric in CRITERIA[criterion]}, None
     sides = {metric: config.fairness.rule.better_side(metric) or 1 for metric in rates}
     if criterion == "impact_ratio":
         rate = favourable(config, rates["selection_rate"])
-        rates, sides = {"selection_rate": rate}, {"selection_rate": 1}
-        below = int((rate < 0.8 * np.fmax.reduce(rate) - 1e-15).sum())
+        benchmark = np.fmax.reduce(rate[eligible], initial=np.nan)
+        rates, sides = {"selection_rate": np.minimum(rate, benchmark)}, {"selection_rate": 1}
+        below = int((rate < 0.8 * benchmark - 1e-15).sum())
     unmeasured = int(np.isnan(list(rates.values())).any(axis=0).sum())
     for metric in (metric for metric, rate in rates.items() if (~np.isnan(rate)).sum() < 2):
         reason = f"fewer than two cohorts have a {metric}"
@@ -63,12 +69,16 @@ def _summary(run: Evidence, model: str) -> Iterator[Values]:
     rates = {metric: CATALOGUE[metric].judged.rate(cells).value for metric in CRITERIA_METRICS}
     ranks = {metric: _precedence(run, model, metric) for metric in CRITERIA_METRICS}
     unsettled, scored = run.provisional(model), cells.n_scored
+    eligible = impact_of(config, cohorts, cells).eligible
     for criterion in run.testable(list(CRITERIA)):
         metrics = CRITERIA[criterion]
         for level in config.levels[1:]:
             members, keys = cohorts.positions[level], cohorts.levels[level]
             row = spread(
-                config, criterion, {x: rate[members] for x, rate in rates.items()}
+                config,
+                criterion,
+                {x: rate[members] for x, rate in rates.items()},
+                eligible[members],
             )._asdict()
             worst = run.described[members[0] :].take(pa.array([row.pop("worst")], pa.int64()))
             row |= {
@@ -117,7 +127,7 @@ FAIRNESS_SUMMARY = Table(
         Column("reason", "Why the difference or the ratio is NULL.", TEXT),
     ],
     lambda run: (
-        row for name, x in run.config.models.items() if x.flags for row in _summary(run, name)
+        row for name, x in run.config.classifiers.items() if x.flags for row in _summary(run, name)
     ),
     needs=[COHORT_COMPARISONS],
 )

@@ -8,13 +8,16 @@ import pyarrow as pa
 from evallib.config import Gate
 from evallib.stats import noise
 from evallib.stats.arrays import Array, ratio
+from evallib.stats.averages import AVERAGES
 from evallib.stats.catalogue import CATALOGUE
 from evallib.stats.figures import CRITERIA, FIGURES, SHIFTS
 from evallib.stats.limits import surest_extreme
 from evallib.stats.rates import Estimate, difference
 from evallib.tables.changes import shifts
+from evallib.tables.classes import COHORT_AVERAGES, provisional
 from evallib.tables.evidence import Evidence
-from evallib.tables.metrics import COHORT_METRICS, favourable
+from evallib.tables.impact import favourable, impact_of
+from evallib.tables.metrics import COHORT_METRICS
 
 
 class Reading(NamedTuple):
@@ -29,6 +32,8 @@ class Reading(NamedTuple):
 
 def read(run: Evidence, gate: Gate, model: str, cohorts: Array) -> Reading:
     """Provisional cohorts have no value, unless the figure needs no labels."""
+    if run.config.averages(gate):
+        return _average(run, gate, run.config.classifiers[model].model, cohorts)
     usable = ~(run.provisional(model) & FIGURES[gate.metric].by_labels)[cohorts]
 
     def own(values: Array) -> Array:
@@ -39,7 +44,7 @@ def read(run: Evidence, gate: Gate, model: str, cohorts: Array) -> Reading:
         return Estimate(*map(own, CATALOGUE[metric].judged.rate(cells).estimate))
 
     if gate.metric == "impact_ratio":
-        return _impact_ratio(run, gate, cohorts, rate("selection_rate"))
+        return _impact_ratio(run, gate, model, cohorts, rate("selection_rate"))
     if gate.metric in CRITERIA:
         return _widest_gap(run, cohorts, [rate(metric) for metric in CRITERIA[gate.metric]])
     value, estimate = _of_each_cohort(run, gate, model)
@@ -47,6 +52,19 @@ def read(run: Evidence, gate: Gate, model: str, cohorts: Array) -> Reading:
     sure = estimate is None or (gate.level == "overall" and gate.metric not in noise.OF_CALIBRATION)
     return Reading(
         cohorts, own(value), None if sure or estimate is None else Estimate(*map(own, estimate))
+    )
+
+
+def _average(run: Evidence, gate: Gate, model: str, cohorts: Array) -> Reading:
+    rows, doubtful = run.tables[COHORT_AVERAGES.name].of(model), provisional(run, model)
+    assert rows is not None
+
+    def column(end: str) -> Array:
+        return np.where(doubtful, np.nan, rows[gate.metric + end].to_numpy())[cohorts]
+
+    sure = gate.level == "overall" or not AVERAGES[gate.metric].interval
+    return Reading(
+        cohorts, column(""), None if sure else Estimate(*map(column, ("", "_lo", "_hi")))
     )
 
 
@@ -66,7 +84,7 @@ def _of_each_cohort(run: Evidence, gate: Gate, model: str) -> tuple[Array, Estim
     if name in CATALOGUE and CATALOGUE[name].interval:
         found = Estimate(*(column(CATALOGUE[name].judged.name + x) for x in ("", "_lo", "_hi")))
         return found.value, found
-    value, costs = column(name), run.config.models[model].costs
+    value, costs = column(name), run.config.classifiers[model].costs
     if name == "net_benefit" and costs:
         return value, noise.of_net_benefit(value, counts, costs.fp / costs.fn)
     return value, noise.OF_CALIBRATION[name](
@@ -74,17 +92,21 @@ def _of_each_cohort(run: Evidence, gate: Gate, model: str) -> tuple[Array, Estim
     ) if name in noise.OF_CALIBRATION else None
 
 
-def _impact_ratio(run: Evidence, gate: Gate, cohorts: Array, selection: Estimate) -> Reading:
+def _impact_ratio(
+    run: Evidence, gate: Gate, model: str, cohorts: Array, selection: Estimate
+) -> Reading:
     value, *ends = (favourable(run.config, part) for part in selection)
     own = Estimate(value, np.minimum(*ends), np.maximum(*ends))
-    benchmark = surest_extreme(own, 1, run.config.fairness.alpha)
+    impact = impact_of(run.config, run.counted.cohorts, run.counted.counts[model].cells)
+    eligible = Estimate(*(np.where(impact.eligible[cohorts], part, np.nan) for part in own))
+    benchmark = surest_extreme(eligible, 1, run.config.fairness.alpha)
     choices = max(int((~np.isnan(value)).sum()) - 1, 1)
     # Far from its value, a ratio's own interval is a poor guide. So the rate's gap is tested, to
     # the limit's share of the benchmark.
     limit = gate.min or gate.max or 0
     gap = difference(own, Estimate(*(limit * part for part in benchmark)))
     estimate = Estimate(*(limit + ratio(part, benchmark.value) for part in gap))
-    return Reading(cohorts, ratio(value, np.fmax.reduce(value)), estimate, choices)
+    return Reading(cohorts, impact.ratio[cohorts], estimate, choices)
 
 
 def _widest_gap(run: Evidence, cohorts: Array, rates: list[Estimate]) -> Reading:

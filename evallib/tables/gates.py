@@ -8,8 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallib.config import Gate
+from evallib.config import Config, Gate
+from evallib.config.models import of_class
 from evallib.stats.arrays import Array, ratio
+from evallib.stats.averages import AVERAGES
 from evallib.stats.catalogue import CATALOGUE
 from evallib.stats.figures import CRITERIA, FIGURES, SHIFTS
 from evallib.stats.keys import level_name
@@ -17,6 +19,7 @@ from evallib.stats.limits import overshoot, surely_beyond
 from evallib.stats.rates import wilson
 from evallib.tables import gate_figures
 from evallib.tables.changes import COHORT_CHANGES
+from evallib.tables.classes import COHORT_AVERAGES, provisional
 from evallib.tables.comparisons import COHORT_COMPARISONS, IS_THE_REFERENCE
 from evallib.tables.declaration import Table
 from evallib.tables.drift import COHORT_DRIFT
@@ -50,9 +53,14 @@ class GateResult:
     """Likewise, of those that would fail it but for what chance can do."""
     why: Literal["lost", "unknown"] | None = None
     """If it was not evaluated: whether a part of its level was lost, or nothing could be judged."""
+    label_class: str | None = None
+
+    @property
+    def whose(self) -> str:
+        return of_class(self.model, self.label_class)
 
     def __str__(self) -> str:
-        return f"{self.model}, {self.gate}: {self.status.replace('_', ' ')}. {self.detail}".strip()
+        return f"{self.whose}, {self.gate}: {self.status.replace('_', ' ')}. {self.detail}".strip()
 
 
 class _Tested(NamedTuple):
@@ -68,7 +76,9 @@ class _Tested(NamedTuple):
     """Why no cohort could be judged, if none could."""
 
 
-def table_of(gate: Gate) -> Table:
+def table_of(config: Config, gate: Gate) -> Table:
+    if config.averages(gate):
+        return COHORT_AVERAGES
     if gate.verdict:
         return _AGAINST[gate.against]
     return COHORT_PROFILES if gate.metric in SHIFTS else COHORT_METRICS
@@ -77,7 +87,7 @@ def table_of(gate: Gate) -> Table:
 def check_gates(run: Evidence) -> list[GateResult]:
     """The gates' tables must have been derived."""
     gates = run.config.gates
-    return [_check(run, gate, model) for gate in gates for model in run.config.gated_models(gate)]
+    return [_check(run, gate, model) for gate in gates for model in run.config.gated(gate)]
 
 
 def _check(run: Evidence, gate: Gate, model: str) -> GateResult:
@@ -113,13 +123,21 @@ def _check(run: Evidence, gate: Gate, model: str) -> GateResult:
         if found.unjudged.any():
             counts = f"{found.unjudged.sum():,} of {len(found.cohorts):,}"
             said.append(f"{counts} cohorts could not be judged: {named(found.unjudged)}")
-    rule = run.config.models[model].rule
-    if rule and gate.level == "overall" and gate.metric in rule.fixes:
+    own = run.config.classifiers[model]
+    if (rule := own.rule) and gate.level == "overall" and gate.metric in rule.fixes:
         said.append(f"This proves nothing, as the rule {{{rule}}} has set {gate.metric} itself")
     fails_run = status == "failed" or (status == "not_evaluated" and gate.if_unknown == "fail")
     detail = " ".join(f"{sentence}." for sentence in said)
     return GateResult(
-        str(gate), model, status, detail, fails_run, ids(found.failing), ids(found.unproven), why
+        str(gate),
+        own.model,
+        status,
+        detail,
+        fails_run,
+        ids(found.failing),
+        ids(found.unproven),
+        why,
+        None if run.config.averages(gate) else own.label_class,
     )
 
 
@@ -132,7 +150,7 @@ def _lost(run: Evidence, gate: Gate, model: str, level: Array) -> Iterator[str]:
     if run.vanished and (gone := run.vanished.filter(pc.field("cohort_level") == gate.level)):
         names = _few(gone["cohort_name"][:NAMED].to_pylist(), len(gone))
         yield f"Vanished since {gone['last_seen'][0]}: {names}"
-    baselines = [x for x, y in run.config.compare if y == model and gate.against == "baseline"]
+    baselines = [x for x, y in run.config.pairs if y == model and gate.against == "baseline"]
     for name in (model, *baselines):
         counts = run.counted.counts[name].take(level)
         rows = counts.unscored + counts.cells.n_scored
@@ -143,7 +161,7 @@ def _lost(run: Evidence, gate: Gate, model: str, level: Array) -> Iterator[str]:
 
 
 def _by_verdict(run: Evidence, gate: Gate, model: str, level: Array) -> _Tested:
-    table = run.tables.get(table_of(gate).name)
+    table = run.tables.get(table_of(run.config, gate).name)
     if (rows := table.of(model, gate.metric) if table else None) is None:
         no_past = gate.metric in run.testable([gate.metric])
         why = "There is no earlier run" if no_past else f"It is undefined: {NO_LABELS}"
@@ -168,7 +186,8 @@ def _by_value(run: Evidence, gate: Gate, model: str, level: Array) -> _Tested:
     gravity = overshoot(found.value, gate.min, gate.max)
     failing = beyond = gravity > 0
     if found.estimate and not gate.bare:
-        alpha = run.config.fairness.alpha
+        each_class = not (gate.label_class or run.config.averages(gate))
+        alpha = run.config.fairness.alpha / ((len(run.config.classes) if each_class else 0) or 1)
         failing = beyond & surely_beyond(found.estimate, gate.min, gate.max, alpha, found.choices)
     why = _why_unknown(run, gate, model, level)
     return _Tested(
@@ -177,15 +196,23 @@ def _by_value(run: Evidence, gate: Gate, model: str, level: Array) -> _Tested:
 
 
 def _why_unknown(run: Evidence, gate: Gate, model: str, level: Array) -> str:
-    by_labels = FIGURES[gate.metric].by_labels
+    averages = run.config.averages(gate)
+    by_labels = averages or FIGURES[gate.metric].by_labels
+    unsettled = (
+        provisional(run, run.config.classifiers[model].model)
+        if averages
+        else run.provisional(model)
+    )
     if gate.metric in SHIFTS and model not in run.earlier:
         return "There is no earlier run"
     if not run.labelled and (by_labels or gate.metric not in CRITERIA):
         return f"It is undefined: {NO_LABELS}"
     if by_labels and run.untested[level].any():
         return "It is provisional: only flagged rows seem to have been tested"
-    if by_labels and run.provisional(model)[level].any():
+    if by_labels and unsettled[level].any():
         return "It is provisional: too many labels are still missing"
+    if averages:
+        return f"It is undefined: {AVERAGES[gate.metric].undefined_when}"
     if gate.metric in CATALOGUE:
         return f"It is undefined: {CATALOGUE[gate.metric].undefined_when}"
     return "Too few cohorts have this figure"

@@ -8,8 +8,9 @@ from itertools import pairwise
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from evallib.config import Config, Model, Window
+from evallib.config import Classifier, Config, Window
 from evallib.config.base import spelling
 from evallib.config.stored import stored_config
 from evallib.stats.catalogue import CATALOGUE
@@ -66,11 +67,21 @@ class History:
         return 365 / min(((later - earlier).days for later, earlier in pairwise(days)), default=1)
 
 
+def is_of(classifier: Classifier) -> pc.Expression:
+    """Picks a classifier's rows out of a written table."""
+    model = pc.field("model") == classifier.model
+    return (
+        model & (pc.field("label_class") == classifier.label_class)
+        if classifier.label_class
+        else model
+    )
+
+
 def unlike(then: Config, now: Config, model: str, metric: str) -> str | None:
     """Why a metric does not mean the same under two configs."""
     if then.label and now.label and FIGURES[metric].by_labels and _meaning(then) != _meaning(now):
         return OTHER_LABEL
-    before, after = then.models.get(model), now.models[model]
+    before, after = then.classifiers.get(model), now.classifiers[model]
     if (
         before
         and before.flags
@@ -87,10 +98,12 @@ def _meaning(config: Config) -> object:
     return config.label and (config.label.column.casefold(), _yes(config.label.positive))
 
 
-def _flagging(model: Model, config: Config) -> object:
+def _flagging(model: Classifier, config: Config) -> object:
+    if model.label_class:
+        return None
     if model.prediction:
         return _yes(model.positive or (config.label.positive if config.label else ()))
-    return model.rule.goal if model.rule else model.threshold
+    return model.rule.goal if model.rule else model.threshold_column or model.threshold
 
 
 def _yes(positive: Sequence[str]) -> set[str]:

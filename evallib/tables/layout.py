@@ -16,7 +16,7 @@ from evallib.engine.spark_sql import to_spark
 from evallib.stats.arrays import Array
 from evallib.stats.counted import Thresholds
 from evallib.stats.keys import Keys, level_name
-from evallib.tables.columns import ALL, COHORT
+from evallib.tables.columns import ALL, COHORT, LABEL_CLASS, MODEL
 from evallib.tables.declaration import Table
 
 
@@ -29,6 +29,12 @@ class Layout:
     run_id: str
     dimensions: dict[str, str]
     """Each dimension's column."""
+    classifiers: dict[str, tuple[str, str]]
+    """With `label.classes`, each one's model and class."""
+
+    @property
+    def classes(self) -> list[str]:
+        return list(dict.fromkeys(label_class for _, label_class in self.classifiers.values()))
 
     def describe(self, keys: Keys) -> pa.Table:
         """COHORT_COLUMNS and the dimensions' columns, for some cohorts of one level."""
@@ -50,7 +56,19 @@ class Layout:
         run = self.evaluation, self.as_of_date, self.run_id
         columns = [pa.repeat(value, len(compact)) for value in run]
         for name, column in zip(compact.column_names, compact.columns, strict=True):
-            columns += described.take(column).columns if name == COHORT.name else [column]
+            if name == COHORT.name:
+                columns += described.take(column).columns
+            elif (
+                name == MODEL.name
+                and LABEL_CLASS.name in set(schema.names) - set(compact.column_names)
+                and self.classifiers
+            ):
+                at = pc.index_in(column, pa.array(self.classifiers))
+                columns += [
+                    pa.array(x).take(at) for x in zip(*self.classifiers.values(), strict=True)
+                ]
+            else:
+                columns.append(column)
         return pa.table(columns, schema=schema)
 
 
@@ -61,7 +79,7 @@ class TableRows:
     schema: pa.Schema
     layout: Layout
     compact: Sequence[pa.Table]
-    """Each is of a single model and, in a table of verdicts, of a single metric."""
+    """Each is of a single classifier and, in a table of verdicts, of a single metric."""
     described: pa.Table
     part_rows: int
 
@@ -77,7 +95,7 @@ class TableRows:
                 yield self.layout.expand(self.schema, part, self.described)
 
     def of(self, model: str, metric: str | None = None) -> pa.Table | None:
-        """The compact rows of one model, and perhaps of one metric, if there are any."""
+        """The compact rows of one classifier, and perhaps of one metric, if there are any."""
         wanted = {"model": model} | ({"metric": metric} if metric else {})
         found = [x for x in self.compact if x.select(list(wanted))[:1].to_pylist() == [wanted]]
         return pa.concat_tables(found) if found else None
@@ -129,8 +147,10 @@ def _detail_rows(
     table: Table, schema: pa.Schema, layout: Layout, thresholds: Thresholds, output: Output
 ) -> pa.Table:
     cohorts, cohort = output.data.keys.distinct()
-    [values] = table.build(output.data, thresholds[output.model])
-    compact = table.compact({"model": output.model, "cohort": cohort, **values})
+    [values] = table.build(output.data, thresholds.get(output.model), layout.classes)
+    compact = table.compact(
+        {"model": output.model, "cohort": cohort, **values}, bool(layout.classifiers)
+    )
     return layout.expand(schema, compact, layout.describe(cohorts))
 
 

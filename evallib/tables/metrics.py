@@ -5,32 +5,47 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from evallib.config import Config, Model
+from evallib.config import Classifier
 from evallib.stats import auc, coverage
-from evallib.stats.arrays import Array, ratio
-from evallib.stats.catalogue import CATALOGUE, NO_ROWS, auc_of, ranking_of
-from evallib.stats.cohorts import Cohorts
-from evallib.stats.counts import CONFUSION, Cells
+from evallib.stats.arrays import Array
+from evallib.stats.catalogue import (
+    CATALOGUE,
+    NO_NEGATIVES,
+    NO_POSITIVES,
+    NO_ROWS,
+    ONE_CLASS,
+    auc_of,
+    ranking_of,
+)
+from evallib.stats.counts import CONFUSION, Cells, Counts
 from evallib.stats.rates import Estimate
 from evallib.stats.thresholds import net_benefit
 from evallib.tables import columns
 from evallib.tables.columns import COHORT, COUNT, FLAG, MODEL, TEXT, Column, choose
 from evallib.tables.declaration import Table, Values
 from evallib.tables.evidence import NO_LABELS, Evidence
+from evallib.tables.impact import STATUSES, impact_of
 
 _UNKNOWN_WITHOUT_LABELS = ("n_positive", *CONFUSION, "recall_min", "recall_max")
+_OF_A_CLASS = {
+    NO_POSITIVES: "the cohort lacks this class",
+    NO_NEGATIVES: "the cohort has no other class",
+    ONE_CLASS: "the cohort lacks this class, or has no other",
+}
 _LACKING = {"flags": "the model has no threshold", "score": "the model gives no score"}
 
 
 def _metrics(run: Evidence, name: str) -> Values:
-    model, counts = run.config.models[name], run.counted.counts[name]
+    model, counts = run.config.classifiers[name], run.counted.counts[name]
     c, position = counts.cells, np.arange(len(counts))
     able = {name: entry for name, entry in CATALOGUE.items() if model.can_have(name)}
     metrics = dict.fromkeys(CATALOGUE) | {name: x.formula(counts) for name, x in able.items()}
     ap_bound = auc.precision_bound(c, ranking_of(counts)) if model.score else None
     (flagged, unflagged), (least, most) = coverage.coverage_by_flag(c), coverage.recall_range(c)
+    impact = impact_of(run.config, run.counted.cohorts, c)
     of_flags = {cell: c.total(cell).weight for cell in CONFUSION} | {
-        "impact_ratio": impact_ratio(run.config, run.counted.cohorts, c),
+        "impact_ratio": impact.ratio,
+        "impact_status": choose(impact.status, STATUSES),
         "label_coverage_flagged": flagged.value,
         "label_coverage_unflagged": unflagged.value,
         "recall_min": np.where(run.untested, np.nan, least),
@@ -47,6 +62,7 @@ def _metrics(run: Evidence, name: str) -> Values:
         "n_excluded": counts.excluded + c.n_scored - n,
         "n_positive": c.positives.rows,
         "n_scored": c.n_scored,
+        "confused_with": _confused_with(run, counts),
         **metrics,
         **(of_flags if model.flags else dict.fromkeys(of_flags)),
         "auc_error_bound": auc_of(counts).bound if model.score else None,
@@ -59,18 +75,14 @@ def _metrics(run: Evidence, name: str) -> Values:
     return values if run.labelled else values | dict.fromkeys(_UNKNOWN_WITHOUT_LABELS)
 
 
-def favourable(config: Config, selection_rate: Array) -> Array:
-    """How often a cohort gets the outcome that people want: a flag, unless that is a burden."""
-    return 1 - selection_rate if config.fairness.flag_is == "burden" else selection_rate
+def _confused_with(run: Evidence, counts: Counts) -> pa.Array | None:
+    if counts.confused_with is None or not run.config.classes:
+        return None
+    at = np.where(counts.cells.fn.weight > 0, np.nan_to_num(counts.confused_with, nan=-1), -1)
+    return choose(at, run.config.classes)
 
 
-def impact_ratio(config: Config, cohorts: Cohorts, c: Cells) -> Array:
-    rate = favourable(config, CATALOGUE["selection_rate_scored"].rate(c).value)
-    highest = [np.fmax.reduce(rate[members]) for members in cohorts.positions.values()]
-    return ratio(rate, cohorts.by_level(highest))
-
-
-def _benefit(model: Model, c: Cells) -> dict[str, Any]:
+def _benefit(model: Classifier, c: Cells) -> dict[str, Any]:
     own = everyone = beats = None
     if model.costs:
         own, everyone = net_benefit(c, model.costs.fp / model.costs.fn)
@@ -78,7 +90,7 @@ def _benefit(model: Model, c: Cells) -> dict[str, Any]:
     return {"net_benefit": own, "net_benefit_flag_all": everyone, "beats_default": beats}
 
 
-def _undefined(run: Evidence, model: Model, values: dict[str, Any], n: Array) -> pa.Array:
+def _undefined(run: Evidence, model: Classifier, values: dict[str, Any], n: Array) -> pa.Array:
     """Few cohorts differ in what they lack, so each pattern of NULLs is put into words once."""
     listed = [m for m in CATALOGUE.values() if m.needs != "probability" or model.probability]
     patterns = (n == 0).astype(np.int64) << len(listed)
@@ -91,6 +103,7 @@ def _undefined(run: Evidence, model: Model, values: dict[str, Any], n: Array) ->
         by_reason: dict[str, list[str]] = {}
         for metric in (m for bit, m in enumerate(listed) if pattern >> bit & 1):
             reason = NO_ROWS if pattern >> len(listed) else metric.undefined_when
+            reason = _OF_A_CLASS.get(reason, reason) if model.label_class else reason
             reason = reason if run.testable([metric.name]) else NO_LABELS
             reason = reason if model.can_have(metric.name) else _LACKING[str(metric.needs)]
             by_reason.setdefault(reason, []).append(metric.name)
@@ -112,11 +125,17 @@ COHORT_METRICS = Table(
         columns.N_POSITIVE,
         Column("n_scored", "Rows with a score, labelled or not.", COUNT),
         *columns.CONFUSION_COLUMNS,
+        columns.CONFUSED_WITH,
         *map(Column.of_metric, CATALOGUE),
         Column("auc_error_bound", "The most that binning can have moved the AUC."),
         Column("average_precision_error_bound", "The same bound for average_precision."),
         Column("label_coverage", "The share of scored rows that have a label."),
-        Column("impact_ratio", "The rate of the favourable outcome over the level's highest."),
+        Column("impact_ratio", "The rate of the favourable outcome over the benchmark's."),
+        Column(
+            "impact_status",
+            "benchmark or included; or small or unknown, which cannot be the benchmark.",
+            TEXT,
+        ),
         Column("label_coverage_flagged", "The share of flagged rows that have a label."),
         Column("label_coverage_unflagged", "The share of unflagged rows that have a label."),
         Column("recall_min", "The least that recall can be once every label has arrived."),
@@ -129,5 +148,5 @@ COHORT_METRICS = Table(
         Column("beats_default", "Whether the model beats flagging everyone and no one.", FLAG),
         Column("undefined", "Which metrics are NULL, and why.", TEXT),
     ],
-    lambda run: (_metrics(run, model) for model in run.config.models),
+    lambda run: (_metrics(run, model) for model in run.config.classifiers),
 )

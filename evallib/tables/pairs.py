@@ -18,8 +18,8 @@ def _model_comparisons(run: Evidence) -> Iterator[Values]:
         unsettled = np.any([run.untested, *map(run.lacks_labels, sides)], axis=0)
         whose: dict[str, object] = {
             "model": candidate,
-            "baseline": baseline,
-            "candidate": candidate,
+            "baseline": run.config.classifiers[baseline].model,
+            "candidate": run.config.classifiers[candidate].model,
         }
         whose |= {"n": sides[1].n if run.labelled else sides[1].n_scored}
         disjoint = [(paired.candidate.n_scored == 0, "the two models scored no row in common")]

@@ -30,7 +30,7 @@ _RANKING = [
 def _profile(run: Evidence, model: str) -> Values:
     counts = run.counted.counts[model]
     values: dict[str, object] = {"model": model, "cohort": np.arange(len(counts))}
-    values |= {"threshold": run.threshold(model), "has_flags": run.config.models[model].flags}
+    values |= {"threshold": run.threshold(model), "has_flags": run.config.classifiers[model].flags}
     values |= zip(QUANTILES, quantiles_of(counts), strict=True)
     for cell, sums in zip(CELLS, map(counts.cells.total, CELLS), strict=True):
         values |= {cell: sums.weight, f"{cell}_rows": sums.rows, f"{cell}_squared": sums.squares}
@@ -90,6 +90,6 @@ COHORT_PROFILES = Table(
         *(Column(f"{x}_squared", f"The sum of squared sampling weights in {x}.") for x in CELLS),
         *_RANKING,
     ],
-    lambda run: (_profile(run, model) for model in run.config.models),
+    lambda run: (_profile(run, model) for model in run.config.classifiers),
     needs=[Need.DETAILS],
 )

@@ -13,7 +13,7 @@ from evallib.stats.categorical import Categorical
 from evallib.stats.cohorts import Cohorts
 from evallib.stats.counted import Counted
 from evallib.stats.counts import Cells
-from evallib.stats.keys import Level
+from evallib.stats.keys import Keys, Level, level_name
 
 REST, ABSENT = -2, -1
 _STRATUM_STRIDE = 1 << 32
@@ -21,20 +21,40 @@ _STRATUM_STRIDE = 1 << 32
 
 def levels_ranked_in_parents(config: Config) -> list[Level]:
     """The levels whose AUCs are compared with that of the rest of their parent."""
-    if not any("auc" in config.compared_metrics(model) for model in config.models):
+    if not any("auc" in config.compared_metrics(model) for model in config.classifiers):
         return []
     return [level for level in config.levels[1:] if config.fairness.reference_of(level) == "rest"]
 
 
 def check_references(config: Config, cohorts: Cohorts) -> None:
     for level in config.levels[1:]:
-        wanted, column = config.fairness.reference_of(level), cohorts.levels[level][level[-1]]
-        if wanted not in ("rest", "largest") and not column.equals(wanted).any():
-            values = [*column.trimmed().values[:1000].to_pylist(), "rest", "largest"]
+        rule, keys = config.fairness.reference_of(level), cohorts.levels[level]
+        if rule in ("rest", "largest"):
+            continue
+        wanted, key = (
+            _wanted(level, rule),
+            level[-1] if isinstance(rule, str) else level_name(level),
+        )
+        for name, value in wanted.items():
+            if not keys[name].equals(value).any():
+                values = keys[name].trimmed().values[:1000].to_pylist()
+                values += ["rest", "largest"] if isinstance(rule, str) else []
+                raise InputError(
+                    f"fairness.reference.{key}: no row has the value {value!r}. "
+                    f"{suggest(value, values)}"
+                )
+        if not _named(keys, wanted).any():
             raise InputError(
-                f"fairness.reference.{level[-1]}: no row has the value {wanted!r}. "
-                f"{suggest(wanted, values)}"
+                f"fairness.reference.{key}: no row has all these values. Name another."
             )
+
+
+def _wanted(level: Level, rule: str | dict[str, str]) -> dict[str, str]:
+    return rule if isinstance(rule, dict) else {level[-1]: rule}
+
+
+def _named(keys: Keys, wanted: dict[str, str]) -> Array:
+    return np.all([keys[name].equals(value) for name, value in wanted.items()], axis=0)
 
 
 class Strata(NamedTuple):
@@ -53,7 +73,7 @@ class References:
     counted: Counted
     model: str
     sibling: Array
-    """The position of the sibling that is the reference, or REST, or ABSENT."""
+    """The position of the cohort that is the reference, or REST, or ABSENT."""
     names: Categorical
     left_out: Array
     """Marks the cohorts that are no part of any sibling's rest."""
@@ -65,12 +85,14 @@ class References:
         for level in config.levels[1:]:
             members, rule = cohorts.positions[level], config.fairness.reference_of(level)
             parents, column = cohorts.parents[members], cohorts.levels[level][level[-1]]
-            names.append(Categorical.constant(rule, len(members)))
+            name = rule if isinstance(rule, str) else ", ".join(map("=".join, rule.items()))
+            names.append(Categorical.constant(name, len(members)))
+            parents = parents * isinstance(rule, str)  # one named cohort serves the whole level
             if rule == "largest":
                 order = np.lexsort((-sizes[members], parents))
                 chosen = order[changes(parents[order])]
             elif rule != "rest":
-                chosen = np.flatnonzero(column.equals(rule))
+                chosen = np.flatnonzero(_named(cohorts.levels[level], _wanted(level, rule)))
             else:
                 continue
             found = find(parents[chosen], parents)
@@ -80,6 +102,21 @@ class References:
         return cls(
             config, counted, model, sibling, Categorical.concat(names), np.zeros(len(cohorts), bool)
         )
+
+    @cached_property
+    def overlapping(self) -> Array:
+        """Marks the cohorts that may share rows with their siblings, as the values of a list do."""
+        lists = [bool(self.config.list_in(level[-1:])) for level in self.config.levels]
+        return self.counted.cohorts.by_level(lists)
+
+    @property
+    def outside(self) -> Array:
+        """Marks the cohorts whose rest is their parent's other rows, and not their siblings' sum.
+
+        Without some siblings only that sum can be had. It then serves to doubt a gap, and no more.
+        """
+        groups = self.counted.cohorts.sibling_groups
+        return self.overlapping & (np.bincount(groups, self.left_out) == 0)[groups]
 
     @property
     def is_own(self) -> Array:
@@ -103,23 +140,31 @@ class References:
         """Each reference's cells, given each cohort's. By default those are the counted ones."""
         own = self.counted.counts[self.model].cells if own is None else own
         rest = _rest(own, self.counted.cohorts.sibling_groups, self.left_out)
+        if (outside := self.outside).any():
+            rest = own.take(self.counted.cohorts.parents).without(own).where(outside, rest)
         return rest.where(self.sibling == REST, own.take_or_empty(self.others))
 
     @cached_property
     def by_stratum(self) -> Strata:
         """For the levels whose comparisons are adjusted, of which there must be some."""
-        cohorts, positions, numbers, parts = self.counted.cohorts, [], [], []
+        cohorts, positions, numbers, parts, wholes = self.counted.cohorts, [], [], [], []
         for level in self.config.levels:
             if strata := self.config.fairness.strata_of(level):
                 found = self.counted.levels[self.model, level + strata]
                 positions.append(find(cohorts.ids, found.keys.only(level).ids()))
                 numbers.append(found.keys.only(strata).distinct()[1].astype(np.int64))
                 parts.append(found.counts.cells)
+                above = level[:-1] + strata if self.config.list_in(level[-1:]) else level + strata
+                whole = self.counted.levels[self.model, above]
+                wholes.append(
+                    whole.counts.cells.take(find(whole.keys.ids(), found.keys.only(above).ids()))
+                )
         cohort, stratum = np.concatenate(positions), np.concatenate(numbers)
         own = Cells.concat(parts)
         among_siblings = cohorts.sibling_groups[cohort] * _STRATUM_STRIDE + stratum
         group = np.unique(among_siblings, return_inverse=True)[1]
         rest = _rest(own, group, self.left_out[cohort])
+        rest = Cells.concat(wholes).without(own).where(self.outside[cohort], rest)
         sibling = find(*(x * _STRATUM_STRIDE + stratum for x in (cohort, self.others[cohort])))
         reference = rest.where(self.sibling[cohort] == REST, own.take_or_empty(sibling))
         return Strata(cohort, own, reference)

@@ -59,10 +59,15 @@ def _against(run: Evidence, metric: str, share: float, references: References) -
     assert release
     own, cohorts = release.cells[references.model], run.counted.cohorts
     provisional = release.provisional[references.model]
-    references = references.without(provisional & FIGURES[metric].by_labels)
+    references = references.without(
+        provisional & FIGURES[metric].by_labels & ~references.overlapping
+    )
     summed = references.count_in(np.ones(len(own), dtype=bool))
+    # A rest that is the parent less the cohort has the cohort's own noise, the other way.
+    outside = references.outside & (references.sibling == REST)
     gap = noisy_gap(
-        _rate(release, metric, own), _rate(release, metric, references.cells(own), summed)
+        _rate(release, metric, own, 1 + outside),
+        _rate(release, metric, references.cells(own), np.where(outside, 3, summed)),
     )
     unsettled = provisional | (references.count_in(provisional) > 0)
     return verdicts.judge(run, metric, gap, unsettled, share, list(cohorts.positions.values())[1:])
@@ -79,7 +84,7 @@ def _verdicts(run: Evidence, model: str) -> Iterator[tuple[str, object]]:
     )
     metrics = [x for x in run.compared(model) if x in JUDGED and run.config.levels[1:]]
     for metric, share in budget.metric_shares(run.config.fairness.flag_is, metrics).items():
-        against = partial(_against, run, metric, share / len(run.config.models))
+        against = partial(_against, run, metric, share / len(run.config.classifiers))
         judged = comparisons.beside_outliers(against, references)
         found = judged.columns("the reference", [(references.is_own, comparisons.IS_THE_REFERENCE)])
         found = {**found, "reference_value": judged.gap.reference}
@@ -113,6 +118,8 @@ def _settings(run: Evidence) -> str:
     config, read = run.config, run.config.read_dimensions
     settings = {
         "models": list(config.models),
+        "classes": config.classes,
+        "lists": [name for name in read if config.list_in([name])],
         "cohorts": config.cohorts,
         "columns": {name: run.layout.dimensions[name] for name in read},
         "bins": {name: source.bins for name, source in read.items() if source.bins},
@@ -164,7 +171,7 @@ SHAREABLE_METRICS = Table(
         *_OF_THE_RELEASE,
         Column("settings", "The levels and words that its report needs, as JSON.", TEXT),
     ],
-    lambda run: (_shareable(run, x) for x in run.config.models if len(run.counted.cohorts)),
+    lambda run: (_shareable(run, x) for x in run.config.classifiers if len(run.counted.cohorts)),
     applies=RELEASES.applies,
     requires=RELEASES.requires,
     lasting=True,

@@ -23,8 +23,11 @@ def _run(run: Evidence) -> Iterator[Values]:
     audit, window, gates = run.audit, run.window, check_gates(run)
     failed = [str(gate) for gate in gates if gate.fails_run]
     thresholds = {
-        name: {"threshold": run.threshold(name), "rule": str(model.rule) if model.rule else None}
-        for name, model in run.config.models.items()
+        model.model: {
+            "threshold": run.threshold(name),
+            "rule": str(model.rule) if model.rule else None,
+        }
+        for name, model in run.config.classifiers.items()
         if model.score
     }
     yield {

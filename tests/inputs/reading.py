@@ -6,8 +6,8 @@ import numpy as np
 
 from evallib.config.load import check_config
 from evallib.config.window import window_for
+from evallib.inputs.decoder import Decoder
 from evallib.inputs.opening import open_input
-from evallib.inputs.rows import Decoder
 from evallib.stats.audit import RowAudit
 
 AS_OF = date(2026, 3, 10)

@@ -22,7 +22,8 @@ from evallib.engine.session import get_session
 from evallib.errors import EvallibError
 from evallib.inputs.config_file import load_config
 from evallib.lake import open_lake, output
-from evallib.lake.query import answer, as_json
+from evallib.lake.query import answer
+from evallib.lake.writers import as_json
 from evallib.tables import TABLES
 from tests.support import predictions, write_config, write_parquet
 

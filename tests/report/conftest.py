@@ -79,7 +79,7 @@ def visit(browser, tmp_path):
         page.on("request", lambda x: x.url != file.as_uri() and trouble.append(x.url))
         page.goto(file.as_uri())
         if "<iframe" not in report:
-            page.wait_for_selector("html[data-ready]")
+            page.wait_for_selector("html[data-ready]", timeout=60_000)
         return page
 
     yield open_page

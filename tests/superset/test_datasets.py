@@ -47,7 +47,7 @@ def folder(spark, tmp_path_factory):
 def query(folder):
     with duckdb.connect(folder / "views.duckdb", read_only=True) as views:
         yield lambda name, select="*", where="true": views.sql(
-            f"SELECT {select} FROM ({DATASETS[name].sql}) WHERE {where}"
+            f"SELECT {select} FROM ({DATASETS[name].sql()}) WHERE {where}"
         ).df()
 
 

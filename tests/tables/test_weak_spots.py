@@ -167,3 +167,8 @@ def test_the_demos_headline_is_its_planted_causes(spark, tmp_path, request):
         for table in ("cohort_comparisons", "model_comparisons", "cohort_changes")
     }
     assert list(causes.values()) == [set(), {"school=Riverside"}, {"school=Eastgate"}]
+
+
+def test_two_columns_give_no_weak_spot_by_chance(evaluate):
+    runs = (evaluate(predictions(6000, seed, 20), cohorts=["school", "sex"]) for seed in range(100))
+    assert sum(len(result.arrow("weak_spots")) for result in runs) <= 2

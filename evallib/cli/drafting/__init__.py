@@ -3,6 +3,7 @@
 from argparse import Namespace
 
 from evallib import pipeline
+from evallib.cli.drafting.classes import guess_classes
 from evallib.cli.drafting.draft import draft
 from evallib.config.load import check_config
 from evallib.engine.table_formats import table_format
@@ -27,5 +28,8 @@ def init(arguments: Namespace) -> int:
     sample = flattened(sample_of(spark, config, None, _ROWS))
     if not len(sample):
         raise InputError(f"{arguments.input} has no rows to draft a config from.")
-    print(draft(config.input, guess_roles(sample)), end="")
+    roles = guess_roles(sample)
+    if classes := guess_classes(sample, roles):
+        roles = guess_roles(sample.drop_columns(list(classes.columns)))
+    print(draft(config.input, roles, classes), end="")
     return 0

@@ -7,15 +7,16 @@ from pathlib import PurePosixPath
 
 import yaml
 
+from evallib.cli.drafting.classes import ClassRoles
 from evallib.config.base import spelling
 from evallib.config.data import Input
-from evallib.inputs.roles import Roles
+from evallib.inputs.roles import Roles, words_in
 
 _YES = {"yes", "y", "positive", "pos"}
 _COMMENT_COLUMN = 36
 
 
-def draft(source: Input, roles: Roles) -> str:
+def draft(source: Input, roles: Roles, classes: ClassRoles | None) -> str:
     stems = PurePosixPath(source.path).parts if source.path else str(source.table).split(".")
     stem = next((x for x in reversed(stems) if re.match(r"\w[^*?=]*$", x)), "evaluation")
     name = re.sub(r"\W+", "_", stem.partition(".")[0])
@@ -23,11 +24,11 @@ def draft(source: Input, roles: Roles) -> str:
         ["# A draft from the input's first rows. Read it, then try it with `evallib check`."],
         [f"name: {name}"],
         _input(source, roles),
-        _label(roles),
-        _models(roles),
+        _classes(classes) if classes else _label(roles),
+        _models_of_classes(classes) if classes else _models(roles),
         _weight(roles),
         _bands(roles),
-        _cohorts(roles),
+        _cohorts(roles.cohorts | dict.fromkeys(roles.labels if classes else (), 2), roles),
         ["output:", f"  path: {_scalar(f'{name}_evaluation')}"],
     ]
     return "\n\n".join(filter(None, ("\n".join(lines) for lines in sections))) + "\n"
@@ -40,6 +41,10 @@ def _input(source: Input, roles: Roles) -> Iterator[str]:
     if roles.dates and not source.date_column:
         yield _noted(f"  # date_column: {_scalar(roles.dates[0])}", "evaluate only the days...")
         yield _noted("  # window_days: 28", "...that end on --date")
+    for column in (x for x in roles.cohorts if "model" in words_in(x) and not source.model_column):
+        yield _noted(
+            f"  # model_column: {_scalar(column)}", 'if a row is one model\'s; name it "*"'
+        )
     if roles.repeated_ids and not source.entity:
         entity = max(roles.repeated_ids, key=roles.repeated_ids.__getitem__)
         yield _noted(f"  entity: {_scalar(entity)}", "some have several rows (a guess)")
@@ -86,6 +91,28 @@ def _models(roles: Roles) -> Iterator[str]:
         yield _noted("    score:", "FILL IN: the model's number, or its yes or no as `prediction`")
 
 
+def _classes(found: ClassRoles) -> Iterator[str]:
+    yield "label:"
+    yield _noted(f"  column: {_scalar(found.label)}", "what really happened (a guess)")
+    if found.order_matters:
+        yield _noted("  classes:", f"FILL IN: [{_listed(found.classes)}] in the scores' order")
+    else:
+        yield _noted(f"  classes: [{_listed(found.classes)}]", "a tie goes to the first")
+
+
+def _models_of_classes(found: ClassRoles) -> Iterator[str]:
+    yield "models:"
+    for at, columns in enumerate(found.scores, 1):
+        yield from (f"  model_{at}:", "    scores:")
+        yield from (f"      {_scalar(x)}: {_scalar(column)}" for x, column in columns.items())
+        yield _noted("    # probability: true", "if they add up to 1; checks calibration")
+    for key, names in [("score", found.nested), ("prediction", found.predictions)]:
+        yield from (f"  {_scalar(name)}: {{{key}: {_scalar(name)}}}" for name in names)
+    if not (found.scores or found.nested or found.predictions):
+        yield "  model:"
+        yield _noted("    prediction:", "FILL IN: the class that the model gave")
+
+
 def _weight(roles: Roles) -> Iterator[str]:
     for column in roles.weights[:1]:
         yield _noted(f"# weight: {_scalar(column)}", "if it holds sampling weights")
@@ -99,9 +126,9 @@ def _bands(roles: Roles) -> Iterator[str]:
         yield _noted(line, "the quartiles")
 
 
-def _cohorts(roles: Roles) -> Iterator[str]:
+def _cohorts(sizes: dict[str, int], roles: Roles) -> Iterator[str]:
     yield _noted("cohorts:", "a list such as [school, class] nests them")
-    for column, count in roles.cohorts.items():
+    for column, count in sizes.items():
         yield _noted(f"  - {_scalar(column)}", f"{count:,} values")
     yield from (f"  - {_scalar(f'{column}_band')}" for column in roles.bands)
 

@@ -1,3 +1,3 @@
-SELECT '{{ LATEST }}' AS run_date, model, cohort_name AS pick, cohort_level FROM latest_metrics
+SELECT '{{ LATEST }}' AS run_date, model, cohort_name AS pick, cohort_level FROM {{ source("latest_metrics") }} AS t
 UNION ALL
-SELECT '{{ LATEST }}', model, '{{ USUAL }}', cohort_level FROM latest_metrics WHERE cohort_level = 'overall'
+SELECT '{{ LATEST }}', model, '{{ USUAL }}', cohort_level FROM {{ source("latest_metrics") }} AS t WHERE cohort_level = 'overall'

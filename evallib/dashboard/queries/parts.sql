@@ -12,7 +12,7 @@ chosen AS (
 {%- endmacro %}
 
 {% macro rows_of(table) -%}
-chosen AS r JOIN {{ table }} AS t ON t.as_of_date = r.as_of_date AND t.run_id = r.run_id
+chosen AS r JOIN {{ source(table) }} AS t ON t.as_of_date = r.as_of_date AND t.run_id = r.run_id
 {%- endmacro %}
 
 {% macro percent(column) -%}

@@ -8,7 +8,7 @@ WITH {{ parts.runs() }}, {{ parts.picks() }}, digits AS (
   SELECT p.run_date, p.model, p.pick, p.cohort_name, c.fpr AS x1, c.recall AS y1,
     LAG(c.fpr, 1, 0) OVER along AS x0, LAG(c.recall, 1, 0) OVER along AS y0
   FROM picks AS p
-  JOIN cohort_curves AS c ON c.as_of_date = p.as_of_date AND c.run_id = p.run_id
+  JOIN {{ source("cohort_curves") }} AS c ON c.as_of_date = p.as_of_date AND c.run_id = p.run_id
     AND c.model = p.model AND c.cohort_id = p.cohort_id
   WHERE c.fpr IS NOT NULL AND c.recall IS NOT NULL
   WINDOW along AS (PARTITION BY p.run_date, p.model, p.pick, p.cohort_name ORDER BY c.fpr, c.recall)

@@ -54,6 +54,14 @@ function valuesOf(at, form = "said") {
 
 const nameOf = (at) => valuesOf(at).join(" › ") || say("page.overall");
 
+function fillWithCohorts(select, cohorts) {
+  for (const [level, { dimensions: names }] of report.levels.entries()) {
+    const options = cohorts.filter((at) => report.cohorts.level[at] === level).map((at) => new Option(nameOf(at), at));
+    if (!level) select.append(...options);
+    else if (options.length) select.append(element("optgroup", { label: names.map(spoken).join(" › ") }, ...options));
+  }
+}
+
 /** The levels that divide a level's cohorts by one more dimension. */
 function levelsInside(level) {
   const own = JSON.stringify(report.levels[level].dimensions);
@@ -80,7 +88,7 @@ function cohortRow(model, metric, at) {
     high: metric.high[at],
     state: report.states[metric.state[at]],
     reason: report.phrases[`reason.${reason}`] ?? reason,
-    against: last.said[last.values.indexOf(against)] ?? against,
+    against: last?.said[last.values.indexOf(against)] ?? against,
     cause: decode(metric.cause, at),
     impact: metric.name === "selection_rate" ? model.impact[at] : null,
     reference: metric.reference?.[at],

@@ -5,12 +5,11 @@ const precisionAt = ({ tp, fp }) => tp / (tp + fp);
 const fprAt = ({ fp, tn }) => fp / (fp + tn);
 const UNIT_RANGE = { range: [-0.03, 1.03], dtick: 0.25 };
 
-function curveFigure(own, chosen, [xName, x], [yName, y], chance, ends) {
+function curveFigure(own, [inUse, chosen], [xName, x], [yName, y], chance, ends) {
   const point = (step, name, marker) => ({
     x: [x(step)], y: [y(step)], name, marker, mode: "markers", hoverinfo: "skip",
   });
   const steps = [...ends.slice(0, 1), ...own, ...ends.slice(1)];
-  const inUse = own.find((step) => step.inUse);
   const traces = [
     chance,
     {
@@ -35,11 +34,7 @@ class Errors {
   constructor(section, model) {
     Object.assign(this, { section, curves: model.curves, slider: section.querySelector(".slider input") });
     const choice = this.part("select");
-    for (const [level, { dimensions: names }] of report.levels.entries()) {
-      const options = this.curves.filter(({ at }) => report.cohorts.level[at] === level).map(({ at }) => new Option(nameOf(at), at));
-      if (!level) choice.append(...options);
-      else if (options.length) choice.append(element("optgroup", { label: names.map(spoken).join(" › ") }, ...options));
-    }
+    fillWithCohorts(choice, this.curves.map(({ at }) => at));
     choice.addEventListener("change", () => {
       view.curve = Number(choice.value);
       this.show();
@@ -68,6 +63,8 @@ class Errors {
       return { tp, fp, fn: Math.max(curve.totals[0] - tp, 0), tn: Math.max(curve.totals[1] - fp, 0) };
     };
     this.steps = curve.threshold.map((threshold, at) => ({ threshold, inUse: at === curve.inUse, ...cells(at) }));
+    // A decision that was made row by row need not lie on the curve.
+    this.decided = curve.decided && { ...curve.decided, inUse: true };
     this.part("select").value = curve.at;
     this.part("[data-whose]").textContent = nameOf(curve.at);
     for (const figure of this.section.querySelectorAll("[data-figure]")) {
@@ -79,14 +76,14 @@ class Errors {
     const reliability = this.part('[data-chart="reliability"]');
     if (reliability) draw(reliability, () => reliabilityFigure(curve.bands));
     this.slider.max = this.steps.length - 1;
-    this.moveTo(curve.inUse ?? this.steps.length >> 1);
+    this.moveTo(this.decided ? null : (curve.inUse ?? this.steps.length >> 1));
   }
 
   moveTo(index) {
-    const step = this.steps[index];
-    const label = step.inUse ? `${step.threshold} (${say("chart.in_use")})` : step.threshold;
+    const step = this.steps[index] ?? this.decided;
+    const label = index == null ? say("errors.decided") : step.inUse ? `${step.threshold} (${say("chart.in_use")})` : step.threshold;
     const rates = { recall: recallAt(step), precision: precisionAt(step), fpr: fprAt(step) };
-    this.slider.value = index;
+    this.slider.value = index ?? Math.max(this.steps.findLastIndex(({ tp, fp }) => tp + fp >= step.tp + step.fp), 0);
     this.slider.setAttribute("aria-valuetext", label);
     this.part("[data-threshold]").textContent = label;
     this.part("[data-rates]").textContent = Object.entries(rates)
@@ -106,9 +103,10 @@ class Errors {
     for (const chart of [roc, precision]) chart.closest("figure").hidden = oneClass;
     if (oneClass) return;
     const prevalence = precisionAt({ tp: chosen.tp + chosen.fn, fp: chosen.fp + chosen.tn });
+    const marked = [this.decided ?? steps.find((step) => step.inUse), chosen];
     const corners = [{ tp: 1, fn: 0, fp: 1, tn: 0 }, { tp: 0, fn: 1, fp: 0, tn: 1 }];
-    draw(roc, () => curveFigure(steps, chosen, ["fpr", fprAt], recall, guide([0, 1], [0, 1]), corners));
-    draw(precision, () => curveFigure(steps, chosen, recall, ["precision", precisionAt], guide([0, 1], [prevalence, prevalence]), []));
+    draw(roc, () => curveFigure(steps, marked, ["fpr", fprAt], recall, guide([0, 1], [0, 1]), corners));
+    draw(precision, () => curveFigure(steps, marked, recall, ["precision", precisionAt], guide([0, 1], [prevalence, prevalence]), []));
   }
 }
 

@@ -3,6 +3,7 @@ terms:
   positive: positive
   negative: negative
   unit: records
+  not: "non-{name}"
 page:
   kind: Fairness report
   as_of: "As of {date}"
@@ -23,6 +24,7 @@ section:
   time: Over time
   run: This run
   methods: Methods
+  classes: "Classes"
 works:
   title: Does it work?
   reversed: "Its results look reversed: it does clearly worse than chance. Before reading on, check that they are for {positive} {unit}, and not for {negative} ones."
@@ -66,6 +68,7 @@ finding:
   adjusted: "{whose} at the same {strata}"
   spot: "{fact}, about {excess} too many."
   cause: " The weak spot {cause} accounts for this."
+  mostly: "{fact}, mostly calling them {other}"
 trust:
   vanished: "Cohorts that earlier runs had, and that have vanished: {count}, such as {names}."
   title: Can I trust this run?
@@ -109,6 +112,7 @@ errors:
   calibration: Are the probabilities honest?
   calibration_help: Points on the diagonal come true as often as promised; above it, the probability is understated.
   choose: Show for
+  decided: "none: as the model decided"
 cohorts:
   level: Level
   metric: Metric
@@ -253,11 +257,22 @@ metric:
   score_shift: Score shift
   prevalence_shift: "Shift in share {positive}"
   volume_ratio: Volume
+  kappa: "Cohen's kappa"
+  recall_macro: "Mean recall"
+  precision_macro: "Mean precision"
+  f1_macro: "Mean F1"
+  auc_macro: "Mean AUC"
+  recall_weighted: "Weighted recall"
+  precision_weighted: "Weighted precision"
+  f1_weighted: "Weighted F1"
+  auc_weighted: "Weighted AUC"
 meaning:
   recall: "of {positive} {unit} found"
   precision: of flags are right
   accuracy: of all calls are right
   auc: 0.5 is guessing
+  recall_macro: "of a typical class found"
+  f1_macro: "each class counts alike"
 question:
   recall: "Of {positive} {unit}, what share does it find?"
   fnr: "Of {positive} {unit}, what share does it miss?"
@@ -318,6 +333,7 @@ next:
   unsure: "Do not rank or judge the inconclusive cohorts by their rates: they are too small to tell."
   and: "; "
   more: "{names}; and others"
+  classes: "Give the model's answers a second look for: {names}."
 value:
   missing: "(missing)"
   under: "under {high}"
@@ -333,3 +349,23 @@ rule:
   f1: for the best F1
   youden: for the best recall less false alarm rate
   cost: for the lowest cost
+
+classes:
+  class: "Class"
+  all: "All classes"
+  of: "{what} ({name})"
+  right: "It gives the right class for {right} of {all} {unit}."
+  hardest: "It does worst on {positive} {unit}, of which it finds {found} of {all}."
+  unlabelled: "No outcome is known, so this page is about which classes the model gives, and not about errors."
+  baseline: "Always the commonest class: {value}"
+  no_better: "On accuracy, it does no better than always answering the commonest class. Judge it class by class."
+  reversed: "For some class it does clearly worse than chance. Before reading on, check that each score is for the class that it is taken for."
+  untested: "Provisional: it looks as if {unit} given the usual class were recorded as that without a check. Misses would then not show."
+  matrix: "Which classes does it mix up?"
+  corner: "Really ↓ Called →"
+  matrix_help: "Rows are what was true, and columns what the model said. Each share is of its row. The diagonal is right."
+  no_matrix: "To keep this file small, this cohort's matrix is only in the table cohort_confusion."
+  each: "How does each class fare?"
+  each_help: "The verdict is against the cohort's reference. Open a class for its curves and all its cohorts."
+  called: "Share given this class"
+  mostly: "mostly called {other}"

@@ -3,6 +3,7 @@ terms:
   positive: 正类
   negative: 负类
   unit: 记录
+  not: "非{name}"
 page:
   kind: 公平性报告
   as_of: "截至 {date}"
@@ -23,6 +24,7 @@ section:
   time: 历次变化
   run: 本次运行
   methods: 方法
+  classes: "各类别"
 works:
   title: 它管用吗？
   reversed: "结果似乎颠倒了：它明显不如随机猜测。请先确认其输出针对的是{positive}{unit}，而不是{negative}{unit}。"
@@ -66,6 +68,7 @@ finding:
   adjusted: "{whose}（{strata} 相同）"
   spot: "{fact}，约多出 {excess} 个。"
   cause: "薄弱点“{cause}”可以解释这一差距。"
+  mostly: "{fact}，多数被判为{other}"
 trust:
   vanished: "有 {count} 个此前存在的分组消失了，例如 {names}。"
   title: 这次结果可信吗？
@@ -109,6 +112,7 @@ errors:
   calibration: 概率可信吗？
   calibration_help: 点落在对角线上，说明实际发生率与预测相符；在其上方，说明概率被低估。
   choose: 查看对象
+  decided: "无：按模型的实际判定"
 cohorts:
   level: 层级
   metric: 指标
@@ -253,11 +257,22 @@ metric:
   score_shift: 得分变动
   prevalence_shift: "{positive}占比变动"
   volume_ratio: 数量之比
+  kappa: "Kappa 系数"
+  recall_macro: "平均召回率"
+  precision_macro: "平均精确率"
+  f1_macro: "平均 F1"
+  auc_macro: "平均 AUC"
+  recall_weighted: "加权召回率"
+  precision_weighted: "加权精确率"
+  f1_weighted: "加权 F1"
+  auc_weighted: "加权 AUC"
 meaning:
   recall: "的{positive}{unit}被找出"
   precision: 的标记是对的
   accuracy: 的判断是对的
   auc: 0.5 相当于随机猜测
+  recall_macro: "各类别平均检出比例"
+  f1_macro: "各类别同等计入"
 question:
   recall: "{positive}{unit}中，它找出了多少？"
   fnr: "{positive}{unit}中，它漏判了多少？"
@@ -318,6 +333,7 @@ next:
   unsure: 尚无定论的分组数据太少，不要按其比率排名或下结论。
   and: "；"
   more: "{names}等"
+  classes: "对以下群体，请复核模型的判定：{names}。"
 value:
   missing: "（缺失）"
   under: "{high} 以下"
@@ -355,3 +371,23 @@ reason:
   "provisional: only flagged rows seem to have been tested": 暂定：似乎只核查了被标记的行
   "on watch: chance could give such a gap somewhere in the run": 在整次运行中，这样的差距仍可能出于偶然
   the gap is only to siblings that stand out themselves: 差距只是相对于本身异常的同级分组而言
+
+classes:
+  class: "类别"
+  all: "全部类别"
+  of: "{what}（{name}）"
+  right: "在 {all} 个{unit}中，模型判对了 {right} 个。"
+  hardest: "表现最差的类别是{positive}：{all} 个中检出 {found} 个。"
+  unlabelled: "尚无已知结果，因此本页只说明模型给出了哪些类别，不涉及错误。"
+  baseline: "一律判为最常见类别：{value}"
+  no_better: "就准确率而言，它并不优于一律判为最常见类别。请逐个类别评判。"
+  reversed: "模型在某个类别上明显差于随机猜测。继续阅读前，请核对各分数与类别的对应关系。"
+  untested: "暂定：被判为常见类别的{unit}似乎未经核实就按该类别记录，这样漏检将无从显现。"
+  matrix: "模型混淆了哪些类别？"
+  corner: "实际 ↓ 判定 →"
+  matrix_help: "行是实际类别，列是模型的判定。百分比按行计算，对角线为判对。"
+  no_matrix: "为控制文件大小，该群体的矩阵仅保存在 cohort_confusion 表中。"
+  each: "各类别表现如何？"
+  each_help: "结论是与该群体的参照相比得出的。打开某个类别可查看其曲线和全部群体。"
+  called: "判为该类别的比例"
+  mostly: "多数被判为{other}"
