@@ -10,7 +10,7 @@ SHELL := bash
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
 .PHONY: install demo demo-grades test test-slow test-spark35 test-superset lint docs
-.PHONY: dist bench bench-wide bench-search simulate
+.PHONY: dist bench bench-wide bench-classes bench-search simulate
 
 install: $(VENV)/installed
 
@@ -84,6 +84,9 @@ bench: install
 
 bench-wide: install
 	python -m benchmarks.wide
+
+bench-classes: install
+	python -m benchmarks.classes
 
 bench-search: install
 	python -m benchmarks.search

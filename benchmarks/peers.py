@@ -22,7 +22,9 @@ def _level_query(work: Workload, level: tuple[str, ...], score: str, exact: bool
         f"CAST({name if name in level else 'NULL'} AS STRING) AS {name}" for name in work.dimensions
     )
     weight, flag = "w" if work.weighted else "1", f"CAST({score} >= {THRESHOLD} AS INT)"
-    pos, neg = f"diabetic * {weight}", f"(1 - diabetic) * {weight}"
+    label = f"CAST(diabetic = {work.scores.index(score)} AS INT)" if work.by_class else "diabetic"
+    flag = f"CAST({score} = greatest({', '.join(work.scores)}) AS INT)" if work.by_class else flag
+    pos, neg = f"{label} * {weight}", f"(1 - {label}) * {weight}"
     bin_of = score if exact else f"CAST(floor({score} * {BINS}) AS INT)"
     return f"""
         SELECT '{score}' AS model, {", ".join(shown)},

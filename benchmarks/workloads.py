@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 LEVELS = (
     ("school",),
@@ -32,6 +32,8 @@ class Workload:
     largest_share: float = 0.0
     traits: int = 0
     models: int = 1
+    by_class: bool = False
+    """Whether the scores are one model's, for as many classes."""
     weighted: bool = False
     spelling: str = "short"
     unused_columns: int = 0
@@ -94,6 +96,10 @@ class Workload:
             if self.crowded:
                 score = np.where(rng.random(rows) < 0.98, 0.3 + (score - 0.3) * 1e-7, score)
             columns[name] = score
+        if self.by_class:
+            columns["diabetic"] = grade = rng.integers(0, self.models, rows, dtype=np.int32)
+            logits = rng.normal(size=(self.models, rows)) + 1.6 * np.eye(self.models)[:, grade]
+            columns |= zip(self.scores, softmax(logits, axis=0), strict=True)
         if self.weighted:
             columns["w"] = rng.uniform(0.5, 4, rows)
         if self.separate_labels:

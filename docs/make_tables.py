@@ -4,7 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from evallib.tables import TABLES
-from evallib.tables.columns import COHORT, COHORT_COLUMNS, DIMENSION, MODEL, RUN_COLUMNS, Column
+from evallib.tables.columns import (
+    COHORT,
+    COHORT_COLUMNS,
+    DIMENSION,
+    LABEL_CLASS,
+    MODEL,
+    RUN_COLUMNS,
+    Column,
+)
 
 READING = """\
 All but `shareable_metrics` and `releases` are exact, and need the same access control as the
@@ -26,7 +34,9 @@ written as `result_<name>`."""
 
 def listing(columns: list[Column]) -> Iterator[str]:
     yield "| Column | Meaning |\n| --- | --- |"
-    yield from (f"| `{x.name}`{' ±' if x.interval else ''} | {x.meaning} |" for x in columns)
+    for x in columns:
+        only = " Only with [classes](classes.md)." if x.with_classes else ""
+        yield f"| `{x.name}`{' ±' if x.interval else ''} | {x.meaning}{only} |"
 
 
 def page() -> Iterator[str]:
@@ -36,7 +46,7 @@ def page() -> Iterator[str]:
         yield f"| [`{name}`](#{name}) | {table.row_per} | {table.requires or ''} |"
     yield f"\n{READING}"
     yield from listing(
-        [*RUN_COLUMNS, MODEL, *COHORT_COLUMNS, replace(DIMENSION, name="<dimension>")]
+        [*RUN_COLUMNS, MODEL, LABEL_CLASS, *COHORT_COLUMNS, replace(DIMENSION, name="<dimension>")]
     )
     yield DIMENSIONS
 

@@ -21,15 +21,7 @@ from evallib.report.wording import spoken
 from evallib.tables import formats
 
 _FORMATS = ("people", "rate", "points", "signed", "number", "exact")
-_SCRIPTS = (
-    "data",
-    "drawing",
-    "errors",
-    "plots",
-    "heat",
-    "table",
-    "explorer",
-    "trend")
+_SCRIPTS = ("data", "drawing", "errors", "plots", "heat", "table", "explorer", "trend")
 
 
 def render(run: Results, owner: Mapping[str, str], past: Sequence[Results] = ()) -> str:
