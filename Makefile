@@ -3,13 +3,14 @@ VENV ?= .venv
 # The versions that `make dist` ships. For a Spark 3.5 cluster: conf/constraints-spark35.txt
 PINS ?= conf/constraints.txt
 TWO_AT_ONCE = --numprocesses 2 --dist loadfile
-CORE_TESTS = tests/counting tests/tables tests/inputs tests/cluster/test_to_spark.py tests/test_*.py
+CORE_TESTS = tests/counting tests/tables tests/inputs tests/classes tests/shapes tests/test_*.py \
+	tests/cluster/test_to_spark.py tests/released tests/sql/test_query.py --ignore tests/test_notebook.py
 
 # With the default shell, macOS's make looks for commands on the PATH that it started with.
 SHELL := bash
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
-.PHONY: install demo demo-grades test test-slow test-spark35 test-superset lint docs
+.PHONY: install demo demo-grades test test-slow test-spark35 test-spark40 test-superset lint docs
 .PHONY: dist bench bench-wide bench-classes bench-search simulate
 
 install: $(VENV)/installed
@@ -40,12 +41,13 @@ test-slow: install
 	pytest -m slow tests/cluster
 	pytest -m slow --ignore tests/cluster
 
-test-spark35: .venv-spark35/installed
-	.venv-spark35/bin/python -m pytest $(TWO_AT_ONCE) -m 'not slow' $(CORE_TESTS)
+# The core tests on Spark 3.5 with the oldest versions that evallib allows, and on Spark 4.0.
+test-spark35 test-spark40: test-%: .venv-%/installed
+	.venv-$*/bin/python -m pytest $(TWO_AT_ONCE) -m 'not slow' $(CORE_TESTS)
 
-.venv-spark35/installed: pyproject.toml conf/constraints-spark35.txt
+.venv-%/installed: pyproject.toml conf/constraints-%.txt
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet --requirement conf/constraints-spark35.txt --editable .
+	$(@D)/bin/python -m pip install --quiet --requirement conf/constraints-$*.txt --editable .
 	touch $@
 
 # Imports the dashboard into a real Superset, and retakes docs/images/superset.png.

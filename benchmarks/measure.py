@@ -43,6 +43,7 @@ def settings_for(work: Workload) -> dict[str, Any]:
     if work.separate_labels:
         label = {"column": label, "path": f"{DATA / work.name}_labels", "join_on": "pupil"}
     return {
+        "engine": "spark",
         "label": label,
         "models": {score: {"score": score, "threshold": THRESHOLD} for score in work.scores},
         "weight": "w" if work.weighted else None,

@@ -97,7 +97,7 @@ def identical_cohorts_in_auc(positives: int, weighted: bool, runs: int) -> Outco
         weight = np.where(weighted & (score < norm.ppf(1 - FALSE_ALARM_RATE)), UNFLAGGED_WEIGHT, 1)
         rows = pa.table({"y": label, "s": score, "g": cohort, "w": weight})
         rows = rows.filter(rng.random(len(rows)) < 1 / weight)
-        run = pipeline.start(None, config, today(), rows, set())
+        run = pipeline.start(pipeline.engine_for(config), config, today(), rows, set())
         pipeline.count_further(run, {Need.PARENTS})
         counted, placed = run.evidence.counted, run.evidence.placed["m"]
         own = counted.counts["m"]

@@ -39,7 +39,7 @@ def evaluated(
     """A run without Spark, after any earlier ones that `kept` gave."""
     config = check_config({"name": "simulation", "label": "y"} | settings, "simulation")
     wanted = [TABLES[name] for name in tables]
-    run = pipeline.start(None, config, day, rows, pipeline.plan(wanted))
+    run = pipeline.start(pipeline.engine_for(config), config, day, rows, pipeline.plan(wanted))
     if earlier:
         recall_the_past(run.evidence, history_of(earlier))
     pipeline.build(run, wanted)

@@ -6,15 +6,16 @@ from evallib.errors import ConfigError, EvallibError, InputError
 
 if TYPE_CHECKING:
     from evallib.api import evaluate
+    from evallib.api.result import Result
 
 __version__ = "0.1.0"
-__all__ = ["ConfigError", "EvallibError", "InputError", "evaluate"]
+__all__ = ["ConfigError", "EvallibError", "InputError", "Result", "evaluate"]
 
 
 def __getattr__(name: str) -> Any:
     # Imported on first use: workers and the commands that need no Spark start faster.
-    if name == "evaluate":
-        from evallib.api import evaluate
+    if name in ("evaluate", "Result"):
+        from evallib import api
 
-        return evaluate
+        return getattr(api, name)
     raise AttributeError(f"module 'evallib' has no attribute {name!r}")

@@ -4,7 +4,8 @@ import uuid
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timezone
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import pyarrow.compute as pc
 
@@ -16,11 +17,13 @@ from evallib.counting.pair_pass import count_pairs
 from evallib.counting.parent_pass import place_in_parents
 from evallib.counting.scanner import Scanner
 from evallib.counting.weak_spots import find_weak_spots
+from evallib.engine.choice import Engine
 from evallib.engine.progress import log
 from evallib.engine.session import SparkSession, get_session
 from evallib.engine.settings import settings_for
 from evallib.inputs.memory import rereadable
 from evallib.inputs.opening import check_input, open_input
+from evallib.inputs.readers import spark_of
 from evallib.inputs.searching import settle_search, values_in_sql
 from evallib.lake import output
 from evallib.lake.base import WritableLake
@@ -30,16 +33,20 @@ from evallib.tables import TABLES, dimension_columns
 from evallib.tables.budget import search_shares
 from evallib.tables.changes import recall_the_past
 from evallib.tables.declaration import Need, Table
-from evallib.tables.evidence import Evidence
+from evallib.tables.evidence import Evidence, Reading
 from evallib.tables.layout import Layout, TableRows
 from evallib.tables.references import check_references, levels_ranked_in_parents
 from evallib.tables.verdicts import FINDINGS
+
+if TYPE_CHECKING:
+    from evallib.report.results import Results
 
 
 @dataclass
 class Run:
     """One evaluation of one pinned input. Only the functions below add to it."""
 
+    engine: Engine
     scanner: Scanner
     evidence: Evidence
     outputs: count.MainOutputs
@@ -56,7 +63,7 @@ class Run:
 
 
 def run_job(
-    spark: SparkSession,
+    engine: Engine,
     config: Config,
     lake: WritableLake,
     as_of: date,
@@ -65,7 +72,7 @@ def run_job(
 ) -> Run:
     """Evaluate one date, and publish every table and the reports."""
     steps = plan(TABLES.values())
-    run = start(spark, config, as_of, data, steps, lake)
+    run = start(engine, config, as_of, data, steps, lake)
     try:
         count_further(run, steps)
         derive(run, steps)
@@ -76,10 +83,10 @@ def run_job(
     return run
 
 
-def preview(spark: SparkSession, config: Config, lake: WritableLake | None, as_of: date) -> Run:
+def preview(engine: Engine, config: Config, lake: WritableLake | None, as_of: date) -> Run:
     """Evaluate one date against the output's earlier runs, and write nothing."""
     steps = plan(TABLES.values())
-    run = start(spark, config, as_of, None, steps, lake)
+    run = start(engine, config, as_of, None, steps, lake)
     count_further(run, steps)
     derive(run, steps)
     return run
@@ -105,7 +112,7 @@ def plan(tables: Iterable[Table]) -> set[Need | Table]:
 
 
 def start(
-    spark: SparkSession,
+    engine: Engine,
     config: Config,
     as_of: date,
     data: Any,
@@ -115,10 +122,10 @@ def start(
     """Open the input and count its cohorts, gathering the details too if the plan has them."""
     started_at, window = datetime.now(timezone.utc), window_for(config.input, as_of)
     data = rereadable(data)
-    config = settle_search(spark, config, data)
-    source, config = open_input(spark, config, window, data)
-    scanner = Scanner(spark, config, source)
-    log.info("Reading with %s", scanner.source.reader)
+    config = settle_search(engine, config, data)
+    source, config = open_input(engine, config, window, data)
+    scanner = Scanner(config, source.divided(config.tuning))
+    log.info("Engine: %s, as %s. Reading with %s", source.engine, source.why_there, source.reader)
     refuse_excess_early(scanner)
     thresholds = count.choose_thresholds(scanner)
     counted, outputs = _count(scanner, thresholds, details=Need.DETAILS in steps)
@@ -128,15 +135,14 @@ def start(
         config.cohort_dimensions, lake.dimensions() if lake else {}, bool(config.classes)
     )
     layout = Layout(config.name, as_of, uuid.uuid4().hex, columns, config.classes_by_classifier)
-    version, sql_names = scanner.source.version, values_in_sql(spark, config, data, scanner.source)
-    evidence = Evidence(
-        config, layout, window, started_at, version, counted, sql_names, source.notes
-    )
+    reading = Reading(source.engine, source.reader, source.passes, source.version, source.notes)
+    sql_names = values_in_sql(engine, config, data, source)
+    evidence = Evidence(config, layout, window, started_at, reading, counted, sql_names)
     if Need.DETAILS in steps:
         evidence.details = outputs.passes
     if lake:
         recall_the_past(evidence, lake.history())
-    return Run(scanner, evidence, outputs)
+    return Run(engine, scanner, evidence, outputs)
 
 
 def count_further(run: Run, steps: set[Need | Table]) -> None:
@@ -217,20 +223,38 @@ def _release(run: Run, lake: WritableLake, again: bool) -> dict[str, TableRows]:
     return {}
 
 
+def results_of(run: Run) -> "Results":
+    """Every table, as a report reads them, with the output's earlier runs if it has any."""
+    from evallib.report.results import RunResults
+
+    build(run, TABLES.values())
+    config = run.evidence.config
+    lake = open_output(config, run.engine) if config.output else None
+    return RunResults.in_memory(run.evidence.tables, lake)
+
+
 def check(config: Config) -> None:
     """Try a config against its output and the first rows of its input, without a scan."""
-    open_output(config)
-    spark = session(config)
-    check_input(spark, settle_search(spark, config, None))
+    engine = engine_for(config)
+    if config.output:
+        open_output(config, engine)
+    check_input(engine, settle_search(engine, config, None))
 
 
-def session(config: Config, writing: bool = False) -> SparkSession:
-    """The running session, or a local one with the jars and catalog that the config needs."""
-    return get_session(lambda: settings_for(config, output.format_at_path(config), writing))
+def engine_for(config: Config, writing: bool = False, data: Any = None) -> Engine:
+    """Its Spark is the data's, the running one, or a local one with what the config needs."""
+
+    def start() -> SparkSession:
+        settings = partial(settings_for, config, writing=writing)
+        return spark_of(data) or get_session(lambda: settings(output.format_at_path(config)))
+
+    engine = Engine(config, start)
+    _ = engine.running  # a submitted job must start its session, or YARN takes it for dead
+    return engine
 
 
-def open_output(config: Config, writing: bool = False) -> WritableLake:
-    return output.open_output(config, lambda: session(config, writing))
+def open_output(config: Config, engine: Engine) -> WritableLake:
+    return output.open_output(config, lambda: engine.spark)
 
 
 def _count(

@@ -37,19 +37,26 @@ def tuning():
 @pytest.fixture
 def on_executors(tuning):
     """A tuning that sends even a tiny input through Spark's tasks and shuffle."""
+    tuning.update(sample_rows=4, driver_rows=0, local_work=0)
+    return tuning
+
+
+@pytest.fixture
+def on_threads(tuning):
+    """The same for this machine's threads."""
     tuning.update(sample_rows=4, driver_rows=0)
     return tuning
 
 
-@pytest.fixture(params=["driver", "executors"])
+@pytest.fixture(params=["driver", "threads", "executors"])
 def either_way(request):
-    return request.getfixturevalue("on_executors" if request.param == "executors" else "tuning")
+    return request.getfixturevalue("tuning" if request.param == "driver" else f"on_{request.param}")
 
 
 @pytest.fixture(scope="session")
 def published():
     if "EVALLIB_PUBLISHED_DATA" not in os.environ:
-        pytest.skip("EVALLIB_PUBLISHED_DATA is not set")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("EVALLIB_PUBLISHED_DATA is not set")
     return Path(os.environ["EVALLIB_PUBLISHED_DATA"])
 
 

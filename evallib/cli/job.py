@@ -6,7 +6,6 @@ import tempfile
 from argparse import Namespace
 from collections.abc import Callable
 from datetime import date, timedelta
-from functools import partial
 from pathlib import Path
 
 from evallib import pipeline
@@ -19,6 +18,7 @@ from evallib.lake.base import INTERNAL, RELEASED
 from evallib.notify import Notifier, notifying
 from evallib.stats.keys import level_name
 from evallib.tables.gates import check_gates
+from evallib.tracking import require_mlflow, tracking
 
 GATE_FAILED = 3
 _REPORTS = {
@@ -31,6 +31,8 @@ def check(arguments: Namespace) -> int:
     config = load_config(arguments.config, arguments.set)
     Notifier(config)  # which checks the addresses
     pipeline.check(config)
+    if config.output and config.output.mlflow:
+        require_mlflow()
     print(f"{arguments.config} fits its input.")
     print(f"Models: {', '.join(config.models)}")
     print(f"Levels: {', '.join(map(level_name, config.levels))}")
@@ -51,9 +53,12 @@ def run(arguments: Namespace) -> int:
     if arguments.release_again and not config.privacy.release:
         raise ConfigError("--release-again: this config makes no release. Set privacy.release.")
     with notifying(config, last) as notifier:
-        lake, again = pipeline.open_output(config, writing=True), arguments.release_again
-        spark = pipeline.session(config, writing=True)
-        run_job = partial(pipeline.run_job, spark, config, lake, release_again=again)
+        engine, again = pipeline.engine_for(config, writing=True), arguments.release_again
+        lake, track = pipeline.open_output(config, engine), tracking(config)
+
+        def run_job(day: date) -> pipeline.Run:
+            return track(pipeline.run_job(engine, config, lake, day, release_again=again))
+
         if len(dates) == 1:
             notifier.finished(done := run_job(first))
             return _finish(done, _summary(done, lake.location))
@@ -74,15 +79,15 @@ def _finish(done: pipeline.Run, text: str) -> int:
 def _preview(config: Config, dates: list[date], arguments: Namespace) -> int:
     from evallib.report.page import render
     from evallib.report.publish import save
-    from evallib.report.results import RunResults
 
     if not arguments.preview:
         raise ConfigError("--to goes with --preview. A run's reports go where `output` says.")
     if dates[1:] or arguments.release_again:
         raise ConfigError("--preview: give one date, and no --release-again. It publishes nothing.")
-    lake = pipeline.open_output(config, writing=True) if config.output else None
-    done = pipeline.preview(pipeline.session(config, bool(lake)), config, lake, dates[0])
-    page = render(RunResults.in_memory(done.evidence.tables, lake), {})
+    engine = pipeline.engine_for(config, writing=bool(config.output))
+    lake = pipeline.open_output(config, engine) if config.output else None
+    done = pipeline.preview(engine, config, lake, dates[0])
+    page = render(pipeline.results_of(done), {})
     path = arguments.to or Path(tempfile.mkdtemp(prefix="evallib-"), f"{dates[0]}.html")
     where = f"Nothing was published. {_REPORTS[INTERNAL]}: {save(page, Path(path))}"
     return _finish(done, f"{summary(done)}\n\n{where}")

@@ -53,6 +53,7 @@ def summary(run: Run) -> str:
         f"{audit.read - audit.evaluated:,} excluded"
         + (f" ({', '.join(reasons)})" if reasons else "")
         + f"; {len(known.counted.cohorts):,} cohorts",
+        f"Engine: {source.engine}, as {source.why_there}.",
         f"Read with {source.reader}. Passes: {'; '.join(source.passes).lower()}.",
     ]
     if not known.labelled:

@@ -56,14 +56,14 @@ class _TextLoader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def parse_config(text: bytes, origin: str, overrides: Sequence[str] = ()) -> Config:
+def parse_settings(text: bytes, origin: str, overrides: Sequence[str] = ()) -> dict[str, Any]:
     """`origin` names the file in messages. Each override is a `key=value` of `--set`."""
     settings = _parse(text, origin)
     if not isinstance(settings, dict):
         raise ConfigError(f"{origin}: expected settings such as `name: ...`, one on each line.")
     for override in overrides:
         _override(settings, override)
-    return check_config(settings, origin)
+    return settings
 
 
 def check_config(settings: dict[str, Any], origin: str) -> Config:

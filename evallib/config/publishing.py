@@ -11,12 +11,23 @@ from evallib.config.base import LevelName, Name, Names, Section, as_list
 _PART = r"(\w+|`([^`]|``)+`)"
 
 
+class Mlflow(Section):
+    experiment: Name
+    report: bool = False
+    """Whether the exact report is logged too."""
+
+    @classmethod
+    def from_shorthand(cls, given: Any) -> Any:
+        return {"experiment": given} if isinstance(given, str) else given
+
+
 class Output(Section):
     path: Name | None = None
     database: Name | None = None
     format: Literal["parquet", "delta", "iceberg"] | None = None
     reports: Name | None = None
     internal: Name | None = None
+    mlflow: Mlflow | None = None
 
     @classmethod
     def from_shorthand(cls, given: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -50,6 +50,7 @@ class Settings(Section):
     privacy: Privacy = Privacy()
     report: Report = Report()
     output: Output | None = None
+    engine: Literal["auto", "spark", "local"] = "auto"
     tuning: Tuning = Field(Tuning(), exclude=True)
 
     @cached_property

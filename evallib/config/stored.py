@@ -78,14 +78,16 @@ def _section(kind: Any, stored: dict[str, Any] | None, **nested: Any) -> Any:
 
 
 def changed_settings(stored: str, config: Config) -> list[str]:
-    """The settings in which a config differs from a stored one, other than where its results go."""
+    """The settings that differ from a stored config's, but for where it runs or writes."""
     then, now = _flat(json.loads(stored)), _flat(config.model_dump(mode="json"))
     given = _flat(config.model_dump(mode="json", exclude_defaults=True))
     keys = [key for key in now if (now[key] != then[key] if key in then else key in given)]
     keys += [key for key in then if key not in now and key.partition(".")[0] in Config.model_fields]
     named = (".".join(key.split(".")[:3]) for key in keys)
     return [
-        key for key in dict.fromkeys(named) if key.partition(".")[0] not in ("output", "notify")
+        key
+        for key in dict.fromkeys(named)
+        if key.partition(".")[0] not in ("output", "notify", "engine")
     ]
 
 

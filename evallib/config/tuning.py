@@ -13,7 +13,9 @@ class Tuning(Section):
     driver_rows: NonNegativeInt = 1 << 20
     driver_files: NonNegativeInt = 64
     driver_text_bytes: NonNegativeInt = 128 << 20
-    """An input within these three limits is counted on the driver, before workers could start."""
+    """An input within these three limits is read at once, before any task could start."""
+    local_work: NonNegativeInt = 300_000_000
+    """The most rows, times classifiers and levels, that `engine: auto` counts without Spark."""
     driver_footers: NonNegativeInt = 2000
     """The most Parquet files that the driver opens to learn what they hold."""
     split_bytes: PositiveInt = 256 << 20
@@ -49,6 +51,8 @@ class Tuning(Section):
     part_rows: PositiveInt = 1 << 18
     file_rows: PositiveInt = 500_000
     """The rows of a result table that are written at a time, and in one Delta or Iceberg file."""
+    task_rows: NonNegativeInt = 20_000
+    """The most rows of a result table that the driver puts into one of Spark's tasks."""
     cached_rows: NonNegativeInt = 200_000
     """A Delta or Iceberg result table this small is kept on the driver for the report."""
     lease_seconds: PositiveFloat = 60

@@ -80,7 +80,9 @@ def count_cohorts(
     ]
     besides = [*searching, *deciding]
     outputs = _main(scanner, "Counting", summarisers, config.levels, strata, besides)
-    refuse_excess(config, _sizes(outputs, [*config.levels, *strata]), scanner.audit.read)
+    audit = scanner.audit
+    rows = max(audit.scored.values()) if config.input.model_column else audit.read
+    refuse_excess(config, _sizes(outputs, [*config.levels, *strata]), rows)
 
     levels = _with_decisions(outputs.gather(CohortCounts), outputs.gather(DecidedCounts))
     cohorts = Cohorts({level: _listed(config, levels, level) for level in config.levels})

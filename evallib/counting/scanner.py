@@ -1,4 +1,4 @@
-"""Running a pass over the input: on Spark, or on the driver when the input is small."""
+"""Running a pass over the input: in tasks on Spark or on threads, or at once when it is small."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -7,9 +7,8 @@ from itertools import groupby
 
 from evallib.config import Config, Tuning
 from evallib.counting.passes import Pass
-from evallib.engine import session
+from evallib.engine import session, threads
 from evallib.engine.progress import watching
-from evallib.engine.session import SparkSession
 from evallib.engine.shuffle import Batches, Block, Output, Outputs, map_reduce, require_unchanged
 from evallib.errors import InputError
 from evallib.inputs.decoder import Decoder
@@ -25,7 +24,6 @@ _AUDIT = -1
 class Scanner:
     """Runs passes over one pinned input, and checks that each of them saw the same rows."""
 
-    spark: SparkSession
     config: Config
     source: Source
     audit: RowAudit = field(default_factory=RowAudit)
@@ -39,7 +37,7 @@ class Scanner:
 
     def run(self, plan: Pass) -> Outputs:
         self.source.passes.append(plan.purpose)
-        outputs = self._on_driver(plan) if self.source.complete else self._on_spark(plan)
+        outputs = self._on_driver(plan) if self.source.complete else self._in_tasks(plan)
         audit = RowAudit()
         for output in outputs.stream(RowAudit):
             audit.add(output.data)
@@ -54,7 +52,7 @@ class Scanner:
         blocks.sort(key=lambda block: block.aggregation)
         return Outputs.of(reduce_blocks(plan, blocks, self.config.tuning))
 
-    def _on_spark(self, plan: Pass) -> Outputs:
+    def _in_tasks(self, plan: Pass) -> Outputs:
         read, decoder, tuning = self.source.read, Decoder(self.config), self.config.tuning
         buckets, reducers = self._shuffle_size()
 
@@ -64,15 +62,20 @@ class Scanner:
         def reducer(blocks: Iterator[Block]) -> Iterator[Output]:
             return reduce_blocks(plan, blocks, tuning)
 
-        with watching(self.spark, plan.purpose), self.source.explained():
+        with watching(self.source.spark, plan.purpose), self.source.explained():
             partitions = self.source.partitions()
+            if not self.source.spark:
+                return threads.map_reduce(partitions, mapper, reducer, reducers)
             return map_reduce(partitions, mapper, reducer, reducers, tuning.collect_bytes)
 
     def _shuffle_size(self) -> tuple[int, int]:
         """How many buckets the cohorts are hashed into, and how many tasks reduce them."""
-        cores, rows, tuning = session.cores(self.spark), self.source.rows, self.config.tuning
+        spark, rows, tuning = self.source.spark, self.source.rows, self.config.tuning
+        if not spark:
+            return max(64, (rows or 0) // tuning.rows_per_bucket), 4 * threads.threads()
+        cores = session.cores(spark)
         if rows is None:
-            tasks = max(cores, session.shuffle_partitions(self.spark, unless_set=8 * cores))
+            tasks = max(cores, session.shuffle_partitions(spark, unless_set=8 * cores))
             return max(64, 4 * tasks), tasks
         # Spark 3.5 cuts a task's input into Arrow batches by rows and not by bytes, so a task gets
         # thousands of blocks in one batch, and its whole input must stay small.

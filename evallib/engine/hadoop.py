@@ -11,7 +11,7 @@ import pyarrow as pa
 from pyarrow import fs
 
 from evallib.engine.session import SparkSession, is_remote, running_session
-from evallib.engine.storage import absolute
+from evallib.engine.storage import absolute, is_s3
 
 ATOMIC = ("hdfs", "viewfs")
 """The schemes on which Hadoop can rename one file over another in one step."""
@@ -106,6 +106,13 @@ class _Hadoop(fs.FileSystemHandler):
             options[0] = kind.OVERWRITE
             context = self._hadoop.FileContext.getFileContext(system.getUri(), self._settings)
             context.rename(source, target, options)
+            return
+        if is_s3(src):  # an upload replaces an object in one step, as Hadoop's rename does not
+            with tempfile.TemporaryDirectory() as folder:
+                local = self._hadoop.Path("file", "", f"{folder}/moved")
+                system.copyToLocalFile(False, source, local, True)
+                system.copyFromLocalFile(False, True, local, target)
+            system.delete(source, False)
             return
         system.delete(target, False)
         if not system.rename(source, target):

@@ -1,4 +1,4 @@
-"""Telling the user how a pass on Spark is going, and why an executor could not run it."""
+"""Telling the user how a pass is going, and why an executor could not run it."""
 
 import logging
 import re
@@ -16,7 +16,7 @@ _LACKING = re.compile(r"No module named '(\w+)|(Pandas|PyArrow) >= [\d.]+ must b
 
 
 @contextmanager
-def watching(spark: SparkSession, purpose: str) -> Iterator[None]:
+def watching(spark: SparkSession | None, purpose: str) -> Iterator[None]:
     started, done = time.monotonic(), threading.Event()
 
     def report() -> None:
@@ -42,8 +42,8 @@ def watching(spark: SparkSession, purpose: str) -> Iterator[None]:
         done.set()
 
 
-def _tasks(spark: SparkSession) -> str:
-    if is_remote(spark):
+def _tasks(spark: SparkSession | None) -> str:
+    if not spark or is_remote(spark):
         return ""
     from py4j.protocol import Py4JError
 

@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -98,13 +99,23 @@ def cores(spark: SparkSession) -> int:
 
 def shuffle_partitions(spark: SparkSession, unless_set: int = _DEFAULT_PARTITIONS) -> int:
     """The user's `spark.sql.shuffle.partitions`, or else Spark's default, up to `unless_set`."""
+    given = setting_of(spark, "spark.sql.shuffle.partitions") or ""  # a platform may say "auto"
+    partitions = int(given) if given.isdecimal() else _DEFAULT_PARTITIONS
+    return min(partitions, unless_set) if partitions == _DEFAULT_PARTITIONS else partitions
+
+
+def setting_of(spark: SparkSession, key: str) -> str | None:
+    """None if it is not set, or if the platform keeps it to itself, as serverless ones do."""
+    with unless_refused():
+        return spark.conf.get(key, None)
+    return None
+
+
+def unless_refused() -> AbstractContextManager[None]:
+    """Go round a step that the work can do without, and that a serverless platform refuses."""
     from pyspark.errors import PySparkException
 
-    try:
-        partitions = int(spark.conf.get("spark.sql.shuffle.partitions") or "")
-    except (PySparkException, ValueError):  # a serverless platform refuses, or answers "auto"
-        partitions = _DEFAULT_PARTITIONS
-    return min(partitions, unless_set) if partitions == _DEFAULT_PARTITIONS else partitions
+    return suppress(PySparkException)
 
 
 def is_remote(spark: SparkSession) -> bool:

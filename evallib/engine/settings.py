@@ -7,13 +7,15 @@ from pathlib import Path
 from evallib.config import Config, Location
 from evallib.engine.progress import log
 from evallib.engine.session import conf_dir, spark_defaults, spark_home
-from evallib.engine.storage import s3_endpoint_variable, scheme_of
+from evallib.engine.storage import beyond_arrow, is_s3, s3_endpoint_variable
 from evallib.engine.table_formats import table_format
 from evallib.errors import ConfigError, EvallibError, InputError
 
 _PACKAGES = {
     ("4.1", "delta"): "io.delta:delta-spark_4.1_2.13:4.4.1",
     ("4.1", "iceberg"): "org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:1.12.0",
+    ("4.0", "delta"): "io.delta:delta-spark_2.13:4.0.1",
+    ("4.0", "iceberg"): "org.apache.iceberg:iceberg-spark-runtime-4.0_2.13:1.12.0",
     ("3.5", "delta"): "io.delta:delta-spark_2.12:3.3.2",
     ("3.5", "iceberg"): "org.apache.iceberg:iceberg-spark-runtime-3.5_2.12:1.12.0",
 }
@@ -50,7 +52,9 @@ def settings_for(config: Config, written: str | None, writing: bool) -> dict[str
         )
     needs = [name for name in _EXTENSIONS if name in {*formats, own}]
     spark_paths = paths if needs else paths[: len(places)]
-    if any(path and scheme_of(path) in ("s3", "s3a") for path in spark_paths):
+    written_to = [output.path, output.reports, output.internal] if output else []
+    spark_paths += [path for path in written_to if path and beyond_arrow(path, writing=True)]
+    if any(path and is_s3(path) for path in spark_paths):
         needs.append("s3a")
     if not needs:
         return {}

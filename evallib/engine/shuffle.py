@@ -111,6 +111,7 @@ def map_reduce(
 ) -> Outputs:
     """Run `mapper` on each partition, and `reducer` on blocks sorted by aggregation and bucket."""
     from pyspark import StorageLevel
+    from pyspark.errors import PySparkException
     from pyspark.sql import functions as F
     from pyspark.sql.pandas.types import from_arrow_schema
 
@@ -133,8 +134,11 @@ def map_reduce(
         .repartition(reducers, "aggregation", "bucket")
         .sortWithinPartitions("aggregation", "bucket")
         .mapInArrow(reduce_task, from_arrow_schema(_OUTPUTS))
-        .persist(StorageLevel.DISK_ONLY)
     )
+    try:
+        reduced = reduced.persist(StorageLevel.DISK_ONLY)
+    except PySparkException:  # serverless compute keeps nothing, so all comes to the driver at once
+        return Outputs.of(pickle.loads(row[0]) for row in reduced.select("data").toLocalIterator())
     outputs = Outputs(remote=reduced)
     for about, data in reduced.select("about", F.when(F.col("collected"), F.col("data"))).collect():
         kind, model, level, size = pickle.loads(about)

@@ -8,8 +8,10 @@ from urllib.parse import unquote
 
 from pyarrow import fs
 
-from evallib.engine.session import is_remote, running_session, spark_defaults
+from evallib.engine.session import is_remote, running_session, setting_of, spark_defaults
 from evallib.errors import ConfigError
+
+_ENCRYPTION = ("encryption.algorithm", "server-side-encryption-algorithm")
 
 
 class Unreachable(ConfigError):
@@ -22,6 +24,10 @@ def scheme_of(path: str) -> str:
     return found[1].lower() if found else "file"
 
 
+def is_s3(path: str) -> bool:
+    return scheme_of(path) in ("s3", "s3a")
+
+
 def absolute(path: str) -> str:
     """The path as any process would have to write it, with no slash at the end."""
     if scheme_of(path) != "file":
@@ -31,13 +37,18 @@ def absolute(path: str) -> str:
     return os.path.abspath(os.path.expanduser(path))
 
 
-def locate(path: str) -> tuple[fs.FileSystem, str]:
+def locate(path: str, writing: bool = False) -> tuple[fs.FileSystem, str]:
     """Return the file system that holds `path`, and the path within it."""
     scheme = scheme_of(path)
     if scheme == "file":
         return fs.LocalFileSystem(), absolute(path)
+    if setting := beyond_arrow(path, writing):
+        raise Unreachable(
+            f"{path}: only Spark's own S3 client can follow {setting}, and this command has none. "
+            "Run it through Spark, or leave that to the bucket's defaults and the AWS_* variables."
+        )
     try:
-        if scheme in ("s3", "s3a"):
+        if is_s3(path):
             within = absolute(path).partition("://")[2]
             return fs.S3FileSystem(**s3_options(within.partition("/")[0])), within
         return fs.FileSystem.from_uri(absolute(path))
@@ -50,13 +61,28 @@ def read_bytes(filesystem: fs.FileSystem, path: str) -> bytes:
         return bytes(stream.read())
 
 
+def beyond_arrow(path: str, writing: bool) -> str | None:
+    """The setting of Spark's that pyarrow could not honour in reading or writing a path, if any."""
+    if not is_s3(path):
+        return None
+    setting = _s3_settings(path.partition("://")[2].partition("/")[0])
+    if setting("assumed.role.arn") and setting("access.key"):  # pyarrow takes one or the other
+        return "fs.s3a.assumed.role.arn together with fs.s3a.access.key"
+    for key in _ENCRYPTION:
+        # S3 decrypts for any reader, unless the key is the customer's own.
+        if (method := setting(key)) and (writing or method.upper().startswith(("SSE-C", "CSE"))):
+            return f"fs.s3a.{key}"
+    return "fs.s3a.acl.default" if writing and setting("acl.default") else None
+
+
+def _s3_settings(bucket: str) -> Callable[[str], str | None]:
+    hadoop = _hadoop_settings()
+    return lambda key: hadoop(f"fs.s3a.bucket.{bucket}.{key}") or hadoop(f"fs.s3a.{key}") or None
+
+
 def s3_options(bucket: str) -> dict[str, Any]:
     """What Spark's fs.s3a.* settings say, in pyarrow's words. AWS_* variables do the rest."""
-    hadoop = _hadoop_settings()
-
-    def setting(key: str) -> str | None:
-        return hadoop(f"fs.s3a.bucket.{bucket}.{key}") or hadoop(f"fs.s3a.{key}") or None
-
+    setting = _s3_settings(bucket)
     endpoint = setting("endpoint")
     if endpoint == "s3.amazonaws.com":  # older Hadoop's default, which stands for any region
         endpoint = None
@@ -71,9 +97,10 @@ def s3_options(bucket: str) -> dict[str, Any]:
         "access_key": setting("access.key"),
         "secret_key": setting("secret.key"),
         "session_token": setting("session.token"),
+        "role_arn": setting("assumed.role.arn"),
+        "session_name": setting("assumed.role.arn") and setting("assumed.role.session.name"),
+        "external_id": setting("assumed.role.arn") and setting("assumed.role.external.id"),
     }
-    if role := setting("assumed.role.arn"):
-        options |= {"role_arn": role, "access_key": None, "secret_key": None, "session_token": None}
     return {key: value for key, value in options.items() if value}
 
 
@@ -87,5 +114,5 @@ def _hadoop_settings() -> Callable[[str], str | None]:
         defaults = spark_defaults()
         return lambda key: defaults.get(f"spark.hadoop.{key}")
     if is_remote(spark):
-        return lambda key: spark.conf.get(key, None) or spark.conf.get(f"spark.hadoop.{key}", None)
+        return lambda key: setting_of(spark, key) or setting_of(spark, f"spark.hadoop.{key}")
     return spark._jsparkSession.sessionState().newHadoopConf().get

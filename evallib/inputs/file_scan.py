@@ -1,13 +1,15 @@
-"""Files read with pyarrow: on the driver when they are small, and otherwise by Spark's tasks."""
+"""Files read with pyarrow: at once when they are small, and otherwise by tasks."""
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from typing import Any
 
 import pyarrow as pa
 
 from evallib.engine.progress import log
 from evallib.engine.session import SparkSession, cores
+from evallib.engine.threads import run_tasks, threads
 from evallib.inputs.cells import tidy, within
 from evallib.inputs.classes import index_columns
 from evallib.inputs.columns import InputColumn, find_path, folded, not_found, sql_columns
@@ -18,6 +20,9 @@ from evallib.inputs.formats import DataFile, FileSet, open_file
 from evallib.inputs.formats.parquet import ParquetFile
 from evallib.inputs.source import Source, Tables
 from evallib.inputs.totals import TOTAL
+
+Choose = Callable[[int], tuple[SparkSession | None, str]]
+"""From an estimate of the rows to the session that is to read them, if any, and why."""
 
 
 @dataclass(frozen=True)
@@ -106,8 +111,11 @@ class FileScan:
                 arrays.append(cells)
             yield pa.table(arrays, schema=pa.schema(schema))
 
-    def source(self, spark: SparkSession, peek: bool) -> Source:
-        """With `peek`, the first rows of a few files stand for the whole input."""
+    def source(self, choose: Choose, peek: bool, whole: bool = False) -> Source:
+        """With `peek`, the first rows of a few files stand for the whole input.
+
+        With `whole`, files that need no Spark are read into memory at once.
+        """
         tuning, files = self.file_set.tuning, self.files
         dated = self.format == "parquet" and self.calendar.window and self._dated
         pruning = dated and len(files) <= tuning.driver_footers
@@ -120,20 +128,29 @@ class FileScan:
         most_files = tuning.driver_files * (8 if pruning else 1)  # their footers are read already
         small = rows <= tuning.driver_rows and len(files) <= most_files
         small &= self.format in ("parquet", "orc") or size <= tuning.driver_text_bytes
-        if not files or (small and not peek):
-            tables = (x for file in files for x in self.read(Split.whole(file), tuning.batch_rows))
-            return Source.on_driver(list(tables))
+        spark, why = choose(0 if peek else rows)
+        if not files or (not peek and (small or (whole and not spark))):
+            each = run_tasks(lambda x: list(self.read(Split.whole(x), tuning.batch_rows)), files)
+            return Source.on_driver([table for tables in each for table in tables], spark, why)
 
         sampled = replace(self, files=files)._spread(4)
-        each = max(tuning.sample_rows // len(sampled), 1)
-        heads = (next(self.read(Split.whole(file), each), None) for file in sampled)
-        sample = [head.slice(0, each) for head in heads if head is not None]
+        few = max(tuning.sample_rows // len(sampled), 1)
+        heads = (next(self.read(Split.whole(file), few), None) for file in sampled)
+        sample = [head.slice(0, few) for head in heads if head is not None]
         if peek:
-            return Source.on_driver(sample)
-        tasks, scan = divide(files, cores(spark), tuning.split_bytes), replace(self, files=())
+            return Source.on_driver(sample, spark, why)
+        tasks, scan = (
+            divide(files, cores(spark) if spark else threads(), tuning.split_bytes),
+            replace(self, files=()),
+        )
 
         def read(batches: Iterator[pa.RecordBatch]) -> Tables:
             for task in (task for batch in batches for task in batch.column(0).to_pylist()):
                 yield from (x for split in tasks[task] for x in scan.read(split, tuning.batch_rows))
 
-        return Source(lambda: spark.range(0, len(tasks), 1, len(tasks)), read, sample, False, rows)
+        def partitions() -> Any:
+            if spark:
+                return spark.range(0, len(tasks), 1, len(tasks))
+            return [[pa.record_batch({"id": [at]})] for at in range(len(tasks))]
+
+        return Source(partitions, read, sample, False, rows, spark=spark, why_there=why)

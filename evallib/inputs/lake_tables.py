@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 
 from evallib.config import Location
-from evallib.engine.session import DataFrame, SparkSession, is_remote
+from evallib.engine.session import DataFrame, SparkSession, is_remote, unless_refused
 from evallib.engine.spark_sql import backquoted, cause, provider_of, verbatim
 from evallib.engine.storage import Unreachable, absolute, locate
 from evallib.engine.table_formats import METADATA_FILE, iceberg_versions, table_format
@@ -40,7 +40,8 @@ def open_table(spark: SparkSession, location: Location, setting: str) -> Opened:
         try:
             provider = provider_of(spark, source) if location.table else kind
             if location.table and provider:  # a session remembers what it first saw of a table
-                spark.catalog.refreshTable(source)
+                with unless_refused():
+                    spark.catalog.refreshTable(source)
             current = load()
         except (PySparkException, Py4JError) as error:
             raise InputError(

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from evallib.config import Config, Window
-from evallib.engine.session import SparkSession
+from evallib.engine.choice import Engine
 from evallib.errors import InputError
 from evallib.inputs import columns as named
 from evallib.inputs.class_scores import with_class_scores
@@ -29,7 +29,7 @@ _PROBED_ROWS = 500
 
 
 def open_input(
-    spark: SparkSession,
+    engine: Engine,
     config: Config,
     window: Window | None,
     data: Any = None,
@@ -39,7 +39,7 @@ def open_input(
     named.refuse_entity_levels(config)
     stored = [column for column in named.input_columns(config) if not column.sql]
     words, calendar = named.sql_words(named.sql_of(config).values()), Calendar(config.input, window)
-    request = Request(spark, config, "input", stored, calendar, words, data, peek)
+    request = Request(engine, config, "input", stored, calendar, words, data, peek)
     reader = choose_reader(request)
     if isinstance(reader, ArrowReader) and not reader.then_spark:
         source, calendar = reader.settled(config.input.decimal)
@@ -68,9 +68,9 @@ def open_input(
     return replace(source, reader=str(reader)), settle_lists(source, config)
 
 
-def check_input(spark: SparkSession, config: Config) -> None:
+def check_input(engine: Engine, config: Config) -> None:
     """Check the config against the input's columns and its first rows, without a scan."""
-    source, config = open_input(spark, config, None, peek=True)
+    source, config = open_input(engine, config, None, peek=True)
     decoder, audit = Decoder(config), RowAudit()
     list(decoder.chunks(source.sample, audit))
     decoder.check(audit)

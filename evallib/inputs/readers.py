@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from evallib.config import Config, Location
+from evallib.engine.choice import Engine
 from evallib.engine.session import DataFrame, SparkSession, is_local
 from evallib.engine.storage import Unreachable, scheme_of
 from evallib.engine.table_formats import table_format
@@ -22,12 +23,14 @@ from evallib.inputs.notation import settle_dates, settle_decimals
 from evallib.inputs.source import Source
 from evallib.inputs.totals import TOTAL, without_totals
 
+_IN_SPARK = "the input is a Spark DataFrame or a table"
+
 
 @dataclass(frozen=True)
 class Request:
     """What is to be read of one table: the input, or the table of labels."""
 
-    spark: SparkSession
+    engine: Engine
     config: Config
     section: str
     """`input` or `label`."""
@@ -69,8 +72,9 @@ class ArrowReader(Reader):
         return settle_decimals(source, self.columns, decimal), calendar
 
     def __str__(self) -> str:
-        where = "on the driver" if self.source.complete else "in Spark's tasks"
-        return f"Arrow {where}{', then Spark' if self.then_spark else ''}, as {self.reason}"
+        where = " on the driver" if self.source.complete else " in Spark's tasks"
+        then = ", then Spark" if self.then_spark else ""
+        return f"Arrow{where if self.source.spark else ''}{then}, as {self.reason}"
 
 
 @dataclass(frozen=True)
@@ -91,19 +95,24 @@ def choose_reader(request: Request) -> ArrowReader | SparkReader:
     has_entity = any(column.role == "entity" for column in request.columns)
     shuffle = ["repeats are found by a shuffle"] if has_entity else []
 
+    def choose(rows: int) -> tuple[SparkSession | None, str]:
+        if needs_spark:
+            return request.engine.needed(needs_spark[0]), needs_spark[0]
+        return request.engine.choose(rows, in_memory=isinstance(stored, InMemory))
+
     if isinstance(stored, InMemory):
-        source = Source.on_driver([stored.table])
+        source = Source.on_driver([stored.table], *choose(len(stored.table)))
         reason = needs_spark[0] if needs_spark else "the input is in memory"
         return ArrowReader(reason, None, calendar, stored.columns, source, bool(needs_spark))
 
     if isinstance(stored, FileScan):
-        source = stored.source(request.spark, request.peek)
+        source = stored.source(choose, request.peek, whole=has_entity)
         needs_spark += [] if source.complete else shuffle
         reason = needs_spark[0] if needs_spark else "the input is plain files"
         if needs_spark and not source.complete and stored.format == "parquet":
             from evallib.inputs.bridge import parquet_frame
 
-            if (frame := parquet_frame(request.spark, stored)) is not None:
+            if (frame := parquet_frame(request.engine.spark, stored)) is not None:
                 return SparkReader(reason, version, stored.calendar, stored.columns, frame)
         then_spark = bool(needs_spark)
         return ArrowReader(reason, version, stored.calendar, stored.columns, source, then_spark)
@@ -121,33 +130,43 @@ def choose_reader(request: Request) -> ArrowReader | SparkReader:
         scan = plain_scan(stored, columns, calendar, config.tuning)
     except NotPlain as obstacle:
         return SparkReader(str(obstacle), version, calendar, columns, stored)
-    source, reason = scan.source(request.spark, peek=False), "the table is just its Parquet files"
+    source, reason = (
+        scan.source(lambda _: (stored.sparkSession, _IN_SPARK), peek=False),
+        "the table is just its Parquet files",
+    )
     return ArrowReader(reason, version, calendar, scan.columns, source, then_spark=False)
+
+
+def spark_of(data: Any) -> SparkSession | None:
+    """The session of a Spark DataFrame, or of one of pandas on Spark."""
+    frame = data.to_spark() if hasattr(type(data), "to_spark") else data
+    return frame.sparkSession if hasattr(type(frame), "sparkSession") else None
 
 
 def locate(request: Request) -> tuple[InMemory | FileScan | DataFrame, str | None]:
     """Find the table, and pin it to its present version."""
-    data, location, spark = request.data, request.location, request.spark
-    if hasattr(type(data), "to_spark"):  # pandas on Spark
-        return data.to_spark(), None
-    if hasattr(type(data), "sparkSession"):
-        return data, None
+    data, location, engine = request.data, request.location, request.engine
+    if spark_of(data):
+        engine.needed(_IN_SPARK)
+        return data.to_spark() if hasattr(type(data), "to_spark") else data, None
     if data is not None:
         return read_memory(data, request.config.input, request.columns, request.sql_words), None
+    _ = engine.running  # its settings say how to reach an object store
     setting = f"{request.section}.{'table' if location.table else 'path'}"
     if table_format(location):
-        return open_table(spark, location, setting)
+        return open_table(engine.needed(_IN_SPARK), location, setting)
     if not location.path:
         raise ConfigError("input: say where the predictions are, with input.path or input.table.")
     try:
         filesystem, files = list_files(location.path, setting)
     except (Absent, Unreachable) as error:
-        from evallib.inputs.bridge import spark_finds, spark_only_frame
-
         # On a cluster a plain path may be on HDFS, and with Spark Connect on the server.
         hopeful = isinstance(error, Unreachable) or scheme_of(location.path) == "hdfs"
+        spark = None if request.config.engine == "local" else engine.running
         if spark is None or (not hopeful and is_local(spark)):
             raise
+        from evallib.inputs.bridge import spark_finds, spark_only_frame
+
         if held := table_format(location, partial(spark_finds, spark)):
             return open_table(spark, location.model_copy(update={"format": held}), setting)
         if (frame := spark_only_frame(spark, location)) is None:

@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from evallib.config import Config
+from evallib.engine.choice import Engine
 from evallib.engine.session import DataFrame
 from evallib.engine.spark_sql import backquoted
 from evallib.inputs import sql_types
@@ -22,10 +23,10 @@ from evallib.inputs.source import Source
 _FILES = 16
 
 
-def sample_of(spark: Any, config: Config, data: Any, rows: int) -> pa.Table:
-    """Up to so many rows of `data`, or else of the config's input. Files need no `spark`."""
+def sample_of(engine: Engine, config: Config, data: Any, rows: int) -> pa.Table:
+    """Up to so many rows of `data`, or else of the config's input."""
     calendar = Calendar(config.input)
-    stored, _ = locate(Request(spark, config, "input", [], calendar, set(), data, peek=True))
+    stored, _ = locate(Request(engine, config, "input", [], calendar, set(), data, peek=True))
     if isinstance(stored, InMemory):
         return first_rows(data, rows)
     if isinstance(stored, FileScan):

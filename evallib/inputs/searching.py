@@ -8,7 +8,7 @@ import pyarrow as pa
 from evallib.config import Config
 from evallib.config.data import Search
 from evallib.config.load import revised
-from evallib.engine.session import SparkSession
+from evallib.engine.choice import Engine
 from evallib.engine.spark_sql import backquoted
 from evallib.inputs.cells import is_array
 from evallib.inputs.columns import decoded_columns, find_path, folded, input_columns, matching
@@ -25,12 +25,12 @@ _KEYWORDS = (
 """The words that Spark would not take for a column's name."""
 
 
-def settle_search(spark: SparkSession, config: Config, data: Any) -> Config:
+def settle_search(engine: Engine, config: Config, data: Any) -> Config:
     """The config, with each column under `search` listed as a category or as a number."""
     search = config.search
     if not search.columns:
         return config
-    sample = flattened(sample_of(spark, config, data, _ROWS))
+    sample = flattened(sample_of(engine, config, data, _ROWS))
     names = list(search.columns)
     if search.columns == ("all",):
         # A column that is cut into bands is still worth searching at other cuts.
@@ -58,12 +58,12 @@ def settle_search(spark: SparkSession, config: Config, data: Any) -> Config:
     return revised(config, search=settled)
 
 
-def values_in_sql(spark: SparkSession, config: Config, data: Any, source: Source) -> dict[str, str]:
+def values_in_sql(engine: Engine, config: Config, data: Any, source: Source) -> dict[str, str]:
     """For each searched column, a Spark SQL expression for the value that the search saw."""
     columns = [x for x in decoded_columns(config).values() if x.role in ("dimension", "number")]
     # Only the input can tell whether `a.b` is a column's own name or a field of a struct.
     doubtful = any(re.search(r"[.\[]", column.name) for column in columns if not column.sql)
-    fields, found = sample_of(spark, config, data, 1).schema if doubtful else [], {}
+    fields, found = sample_of(engine, config, data, 1).schema if doubtful else [], {}
     for name, column in zip(config.searched, columns, strict=True):
         path = find_path(column, fields) or [column.name]
         steps = column.steps if folded(".".join(path)) != folded(column.name) else []

@@ -9,7 +9,9 @@ from typing import Any, NoReturn, TypeVar
 
 import pyarrow as pa
 
-from evallib.engine.session import DataFrame
+from evallib.config import Tuning
+from evallib.engine.session import SparkSession
+from evallib.engine.threads import run_tasks, threads
 from evallib.errors import InputError
 
 Tables = Iterator[pa.Table]
@@ -20,10 +22,13 @@ Found = TypeVar("Found")
 class Source:
     """Arrow tables whose columns have the aliases of their `InputColumn`s."""
 
-    partitions: Callable[[], DataFrame]
-    """One partition for each task: the rows themselves, or the numbers of the splits to read."""
+    partitions: Callable[[], Any]
+    """One partition for each task: the rows themselves, or the numbers of the splits to read.
+
+    With `spark` they are a DataFrame. Without it, they are a list of lists of batches.
+    """
     read: Callable[[Iterator[pa.RecordBatch]], Tables]
-    """Turns one partition into tables. It runs on the executors."""
+    """Turns one partition into tables. It runs in a task."""
     sample: Sequence[pa.Table]
     complete: bool
     """Whether the sample is the whole input, so that no task is needed."""
@@ -34,17 +39,43 @@ class Source:
     """The purpose of each pass over all the rows so far."""
     reader: str = ""
     """Which reader was chosen, and why."""
+    spark: SparkSession | None = None
+    """Where its tasks run. None for this machine's threads."""
+    why_there: str = ""
     notes: Sequence[str] = ()
     """What was noticed on opening it that is no error."""
     explained: Callable[[], AbstractContextManager[None]] = nullcontext
     """Goes round a job on the partitions, to turn Spark's failure on a bad row into a message."""
 
     @classmethod
-    def on_driver(cls, tables: Sequence[pa.Table]) -> "Source":
+    def on_driver(
+        cls, tables: Sequence[pa.Table], spark: SparkSession | None = None, why: str = ""
+    ) -> "Source":
         def never(*_: object) -> NoReturn:
             raise AssertionError("a complete source has no partitions")
 
-        return cls(never, never, tables, complete=True, rows=sum(map(len, tables)))
+        return cls(
+            never,
+            never,
+            tables,
+            complete=True,
+            rows=sum(map(len, tables)),
+            spark=spark,
+            why_there=why,
+        )
+
+    @property
+    def engine(self) -> str:
+        return "spark" if self.spark else "local"
+
+    def divided(self, tuning: Tuning) -> "Source":
+        """Deal a large input that is in this machine's memory to its threads."""
+        if self.spark or not self.complete or sum(map(len, self.sample)) <= tuning.driver_rows:
+            return self
+        step = min(tuning.chunk_rows, -(-sum(map(len, self.sample)) // threads()))
+        parts = [[x.slice(at, step)] for x in self.sample for at in range(0, len(x), step)]
+        head = [parts[0][0].slice(0, tuning.sample_rows)]
+        return replace(self, partitions=lambda: parts, read=iter, sample=head, complete=False)
 
     def then(self, step: Callable[[Tables], Tables]) -> "Source":
         """Apply a further step to the sample now, and to each partition when it is read."""
@@ -60,6 +91,8 @@ class Source:
             return [look(iter(self.sample))]
         self.passes.append(purpose)
         read = self.read
+        if not self.spark:
+            return run_tasks(lambda batches: look(read(iter(batches))), self.partitions())
 
         def task(batches: Any) -> Iterator[pa.RecordBatch]:
             try:

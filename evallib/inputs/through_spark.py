@@ -66,7 +66,9 @@ def read_through_spark(
         rows = rows.repartition(*aliases).sortWithinPartitions(*aliases)
     complete = table.head is table.frame and (most is None or len(sample) < most)
     source = Source(lambda: rows, frames.in_tables, [sample], complete, None, version, passes)
-    source = replace(source, explained=partial(frames.explaining_sql, config))
+    why = reader.source.why_there if isinstance(reader, ArrowReader) else reader.reason
+    explained = partial(frames.explaining_sql, config)
+    source = replace(source, explained=explained, spark=request.engine.spark, why_there=why)
     kept = [column for column in columns if column.role != "key"]
     source = source.each(partial(tidied, columns=kept, zone=config.input.timezone))
     return source, settle_dates(source, kept, table.calendar)
@@ -77,5 +79,5 @@ def _in_spark(request: Request, reader: ArrowReader | SparkReader) -> _Table:
         return _Table(reader.frame, reader.frame, request.peek, reader.calendar)
     source, calendar = reader.settled(request.location.decimal)
     small = request.peek or (source.rows or 0) <= request.config.tuning.driver_rows
-    frame, head = bridge(request.spark, source, reader.columns, calendar)
+    frame, head = bridge(request.engine.spark, source, reader.columns, calendar)
     return _Table(frame, head, source.complete and small, calendar)

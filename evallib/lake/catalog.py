@@ -8,6 +8,7 @@ from pyspark.sql import SparkSession
 
 from evallib.config import Tuning
 from evallib.engine.progress import log
+from evallib.engine.session import setting_of, unless_refused
 from evallib.engine.spark_sql import cause, described, provider_of, run_sql
 from evallib.errors import ConfigError, EvallibError
 from evallib.lake.dialects import SPARK
@@ -35,7 +36,7 @@ class CatalogLake(SparkLake):
     def folder(self) -> Folder:  # type: ignore[override]
         """Where the database is kept. It is known only once the database exists."""
         place = described(self.spark, f"NAMESPACE {self.location}").get("Location")
-        return Folder(place or "nowhere:/", self.tuning)
+        return Folder(place or "nowhere:/", self.tuning, writing=True)
 
     def name(self, table: str) -> str:
         return f"{self.location}.{table}"
@@ -55,14 +56,15 @@ class CatalogLake(SparkLake):
     def _exists(self, table: str) -> bool:
         found = super()._exists(table)
         if found:  # Iceberg's catalogs would go on showing the version that they loaded first
-            self.spark.catalog.refreshTable(self.name(table))
+            with unless_refused():
+                self.spark.catalog.refreshTable(self.name(table))
         return found
 
     def _settle(self, configured: str | None) -> str:
         """The format of the tables that are there, or as configured, or the catalog's own."""
         first, dot, _ = self.location.partition(".")
         catalog = first.strip("`") if dot else self.spark.catalog.currentCatalog()
-        kind = self.spark.conf.get(f"spark.sql.catalog.{catalog}", None) or ""
+        kind = setting_of(self.spark, f"spark.sql.catalog.{catalog}") or ""
         defined = kind or catalog == "spark_catalog"
         if not (defined or self.spark.catalog.databaseExists(self.location)):
             raise ConfigError(

@@ -1,5 +1,6 @@
 """The folder that an output lives in: locking it, and replacing its files whole."""
 
+import errno
 import os
 import posixpath
 import uuid
@@ -11,13 +12,15 @@ from pyarrow import fs
 
 from evallib.config import Tuning
 from evallib.engine import hadoop
-from evallib.engine.storage import Unreachable, absolute, locate, scheme_of
+from evallib.engine.storage import Unreachable, absolute, is_s3, locate, scheme_of
 from evallib.errors import EvallibError
 from evallib.lake.locks import exclusively
 
 
 class Folder:
-    def __init__(self, location: str, tuning: Tuning | None = None) -> None:
+    def __init__(self, location: str, tuning: Tuning | None = None, writing: bool = False) -> None:
+        """Opened for `writing`, it takes Spark's own client where pyarrow would write otherwise."""
+        self._writing = writing
         self.location, self._lease = location, (tuning or Tuning()).lease_seconds
         self.is_local = scheme_of(location) == "file"
         self._lock_id: str | None = None
@@ -28,7 +31,7 @@ class Folder:
         if scheme_of(self.location) in hadoop.ATOMIC and (found := hadoop.locate(self.location)):
             return found
         try:
-            return locate(self.location)
+            return locate(self.location, self._writing)
         except Unreachable:
             if found := hadoop.locate(self.location):
                 return found
@@ -38,7 +41,7 @@ class Folder:
     def replaces_in_one_step(self) -> bool:
         if scheme_of(self.location) in hadoop.ATOMIC:
             return isinstance(self.filesystem, fs.PyFileSystem)
-        return self.filesystem.type_name in ("local", "s3", "gcs", "abfs")
+        return self.filesystem.type_name in ("local", "gcs", "abfs") or is_s3(self.location)
 
     @cached_property
     def reachable(self) -> bool:
@@ -74,6 +77,9 @@ class Folder:
             yield
             return
         try:
+            if not self._writing and is_s3(self.location):
+                locate(self.location, writing=True)  # which refuses what it could not honour
+            self._make_folder(self.path("_staging"))
             with exclusively(self.filesystem, self.path("_staging"), self._lease):
                 self._lock_id = own = uuid.uuid4().hex
                 try:
@@ -97,9 +103,8 @@ class Folder:
         target = self.path(relative)
         if self.is_local:
             # Or a power cut could leave the new name on a file whose bytes never reached the disk.
-            with open(staged, "rb+") as file:
-                os.fsync(file.fileno())
-        self.filesystem.create_dir(posixpath.dirname(target))
+            _sync(staged)
+        self._make_folder(posixpath.dirname(target))
         self.filesystem.move(staged, target)
 
     def write_file(self, relative: str, data: bytes) -> str:
@@ -110,7 +115,22 @@ class Folder:
             self.replace(staged, relative)
         return f"{self.location.rstrip('/')}/{relative}"
 
+    def _make_folder(self, path: str) -> None:
+        # An object store has no folders, and making one asks for rights to the whole bucket.
+        if not is_s3(self.location) and self.filesystem.type_name != "gcs":
+            self.filesystem.create_dir(path)
+
     def _clear_staging(self, ending: str) -> None:
         for info in self.list("_staging"):
             if info.path.endswith(ending):
                 self.filesystem.delete_file(info.path)
+
+
+def _sync(path: str) -> None:
+    """It opens the file only to read, since a mounted object store lets none be written twice."""
+    with open(path, "rb") as file:
+        try:
+            os.fsync(file.fileno())
+        except OSError as error:
+            if error.errno not in (errno.EBADF, errno.EINVAL, errno.ENOTSUP, errno.ENOSYS):
+                raise

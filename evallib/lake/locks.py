@@ -6,6 +6,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
 
 from pyarrow import fs
 
@@ -16,7 +17,6 @@ _WAITING = "Waiting for another run to finish writing"
 
 @contextmanager
 def exclusively(filesystem: fs.FileSystem, folder: str, lease: float) -> Iterator[None]:
-    filesystem.create_dir(folder)
     lock = _file_lock(folder) if isinstance(filesystem, fs.LocalFileSystem) else None
     with lock or _lease(filesystem, folder, lease):
         yield
@@ -28,6 +28,8 @@ def _file_lock(folder: str) -> AbstractContextManager[object] | None:
         import fcntl
     except ImportError:
         return None
+    if not _can_append(folder):
+        return None
     file = open(f"{folder}/lock", "ab")  # noqa: SIM115 - closing it frees the lock
     try:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -38,6 +40,20 @@ def _file_lock(folder: str) -> AbstractContextManager[object] | None:
         file.close()
         return None
     return file
+
+
+def _can_append(folder: str) -> bool:
+    """A mounted object store, such as a Databricks volume, cannot. Its locks are per machine."""
+    probe = Path(folder, f"{uuid.uuid4().hex}.probe")
+    try:
+        for mode in ("wb", "ab"):
+            with open(probe, mode) as file:
+                file.write(b"\n")
+    except OSError:
+        return False
+    finally:
+        probe.unlink(missing_ok=True)
+    return True
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from datetime import date
 from fnmatch import fnmatchcase
+from importlib.util import find_spec
 
 from evallib.config import Config
 from evallib.config.publishing import Output
@@ -35,11 +36,17 @@ def open_output(config: Config, session: Callable[[], SparkSession]) -> Writable
         lake = CatalogLake(spark, output.database, output.format, config.tuning)
     else:
         assert output.path
-        lake = _at_path(config, Folder(output.path, config.tuning), output.format, session)
+        lake = _at_path(
+            config, _folder(config, output.path, "output.path", session), output.format, session
+        )
     given = {RELEASED: output.reports, INTERNAL: output.internal}
-    lake.elsewhere = {kind: Folder(path, config.tuning) for kind, path in given.items() if path}
-    for kind, folder in lake.elsewhere.items():
-        _require_folder(folder, f"output.{kind}")
+    lake.elsewhere = {
+        kind: _folder(config, path, f"output.{kind}", session)
+        for kind, path in given.items()
+        if path
+    }
+    for folder in lake.elsewhere.values():
+        _ = folder.filesystem  # one that cannot be written to is refused now, before the count
     require_own(lake, config)
     return lake
 
@@ -60,9 +67,6 @@ def _at_path(
             "output.path: on an object store, Iceberg needs a catalog to commit safely. "
             "Give output.database, or use the format delta or parquet."
         )
-    if not folder.is_local:
-        session()
-    _require_folder(folder, "output.path")
     seen = folder.reachable or configured in (None, "parquet")
     format = configured or (held_format(folder) if seen else None) or "parquet"
     if seen:
@@ -80,12 +84,18 @@ def _at_path(
     return ParquetLake(folder)
 
 
-def _require_folder(folder: Folder, setting: str) -> None:
+def _folder(
+    config: Config, location: str, setting: str, session: Callable[[], SparkSession]
+) -> Folder:
+    folder = Folder(location, config.tuning, writing=True)
+    if not folder.is_local and find_spec("pyspark"):
+        session()  # its settings say how to write there
     path = folder.address()
     while folder.is_local and not os.path.isdir(path):
         if os.path.lexists(path):
             raise ConfigError(f"{setting}: {path} is not a folder. Give a folder, new or old.")
         path = os.path.dirname(path)
+    return folder
 
 
 def _require_format(folder: Folder, format: str) -> None:

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from pyarrow import fs
 
 from evallib.lake.base import Names, WritableLake
+from evallib.lake.folder import Folder
 from evallib.tables import TABLES
 from evallib.tables.layout import TableRows
 
@@ -107,9 +108,9 @@ class ParquetLake(WritableLake):
             own = [tables[table].schema.remove(1)] if table in tables else []
             parts = (x.drop_columns(_DATE) for x in tables[table].parts()) if own else ()
             schema = pa.unify_schemas([*own, *before])  # a table never loses a column
-            moves[_file(table, day)] = self._write(schema, parts)
+            moves[_file(table, day)] = stage(self.folder, schema, parts)
             if any(len(schema) > len(earlier) for earlier in before):
-                moves[f"{table}/{_ALL_COLUMNS}"] = self._write(schema, ())
+                moves[f"{table}/{_ALL_COLUMNS}"] = stage(self.folder, schema, ())
         for target, staged in moves.items():
             self.folder.replace(staged, target)
 
@@ -135,18 +136,19 @@ class ParquetLake(WritableLake):
             found = pool.map(lambda day: self.distinct("runs", day, column), self.dates())
         return [value for values in found for value in values]
 
-    def _write(self, schema: pa.Schema, parts: Iterable[pa.Table]) -> str:
-        """Stage a file, and return its path. Columns that the parts lack are NULL."""
-        path, held = self.folder.stage(), [schema.empty_table()]
-        texts = [field.name for field in schema if field.type == pa.string()]
-        with pq.ParquetWriter(path, schema, self.folder.filesystem, use_dictionary=texts) as writer:
-            for part in parts:
-                if sum(map(len, held)) >= _GROUP_ROWS:
-                    writer.write_table(pa.concat_tables(held, promote_options="default"))
-                    held = held[:1]
-                held.append(part)
-            writer.write_table(pa.concat_tables(held, promote_options="default"))
-        return path
+
+def stage(folder: Folder, schema: pa.Schema, parts: Iterable[pa.Table]) -> str:
+    """Stage a file, and return its path. Columns that the parts lack are NULL."""
+    path, held = folder.stage(), [schema.empty_table()]
+    texts = [field.name for field in schema if field.type == pa.string()]
+    with pq.ParquetWriter(path, schema, folder.filesystem, use_dictionary=texts) as writer:
+        for part in parts:
+            if sum(map(len, held)) >= _GROUP_ROWS:
+                writer.write_table(pa.concat_tables(held, promote_options="default"))
+                held = held[:1]
+            held.append(part)
+        writer.write_table(pa.concat_tables(held, promote_options="default"))
+    return path
 
 
 def _file(table: str, day: date) -> str:

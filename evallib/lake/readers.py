@@ -10,20 +10,22 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallib.engine.storage import s3_options, scheme_of
+from evallib.engine.storage import is_s3, s3_options
 from evallib.engine.table_formats import iceberg_versions
 from evallib.lake.base import Lake, Names, plain
 from evallib.lake.dialects import DUCKDB
 from evallib.lake.folder import Folder
 from evallib.tables import TABLES
 
-_DELTA_OPTIONS = {
-    "region": "AWS_REGION",
-    "access_key": "AWS_ACCESS_KEY_ID",
-    "secret_key": "AWS_SECRET_ACCESS_KEY",
-    "session_token": "AWS_SESSION_TOKEN",
-    "role_arn": "AWS_IAM_ROLE_ARN",
+_S3_OPTIONS = {
+    "region": ("AWS_REGION", "s3.region"),
+    "access_key": ("AWS_ACCESS_KEY_ID", "s3.access-key-id"),
+    "secret_key": ("AWS_SECRET_ACCESS_KEY", "s3.secret-access-key"),
+    "session_token": ("AWS_SESSION_TOKEN", "s3.session-token"),
+    "role_arn": ("AWS_IAM_ROLE_ARN", "s3.role-arn"),
+    "endpoint_override": ("AWS_ENDPOINT_URL", "s3.endpoint"),
 }
+"""pyarrow's names, with deltalake's and pyiceberg's."""
 
 
 class _Reader(Lake):
@@ -44,6 +46,17 @@ class _Reader(Lake):
     def _batches(
         self, table: str, day: date | None = None, columns: Names = None
     ) -> pa.RecordBatchReader: ...
+
+    def _storage_options(self) -> dict[str, str]:
+        if not is_s3(self.location):
+            return {}
+        given = s3_options(self.folder.path().partition("/")[0])
+        if "://" not in given.get("endpoint_override", "://"):
+            given["endpoint_override"] = (
+                f"{given.get('scheme', 'https')}://{given['endpoint_override']}"
+            )
+        own = self.format == "iceberg"
+        return {theirs[own]: given[ours] for ours, theirs in _S3_OPTIONS.items() if ours in given}
 
     def tables(self) -> list[str]:
         present = {info.base_name for info in self.folder.list()}
@@ -93,20 +106,12 @@ class DeltaReader(_Reader):
         from deltalake import DeltaTable
         from deltalake.exceptions import TableNotFoundError
 
+        options = self._storage_options()
+        options |= {"AWS_ALLOW_HTTP": "true"} if "AWS_ENDPOINT_URL" in options else {}
         try:
-            return DeltaTable(self.folder.address(table), storage_options=self._storage_options())
+            return DeltaTable(self.folder.address(table), storage_options=options or None)
         except TableNotFoundError:
             return None
-
-    def _storage_options(self) -> dict[str, str] | None:
-        if scheme_of(self.location) not in ("s3", "s3a"):
-            return None
-        given = s3_options(self.folder.path().partition("/")[0])
-        options = {theirs: given[ours] for ours, theirs in _DELTA_OPTIONS.items() if ours in given}
-        if endpoint := given.get("endpoint_override"):
-            scheme = "" if "://" in endpoint else f"{given.get('scheme', 'https')}://"
-            options |= {"AWS_ENDPOINT_URL": scheme + endpoint, "AWS_ALLOW_HTTP": "true"}
-        return options
 
     def _batches(
         self, table: str, day: date | None = None, columns: Names = None
@@ -134,7 +139,9 @@ class IcebergReader(_Reader):
         if not versions:
             return None
         newest = versions[max(versions)][0]
-        return StaticTable.from_metadata(self.folder.address(f"{table}/metadata/{newest}"))
+        return StaticTable.from_metadata(
+            self.folder.address(f"{table}/metadata/{newest}"), self._storage_options()
+        )
 
     def _batches(
         self, table: str, day: date | None = None, columns: Names = None

@@ -21,6 +21,7 @@ from evallib.errors import ConfigError, EvallibError
 from evallib.lake.base import Names, WritableLake
 from evallib.lake.dialects import SPARK
 from evallib.lake.folder import Folder
+from evallib.lake.parquet import stage
 from evallib.lake.spark_reads import Reads, arrow_schema, collect
 from evallib.tables import TABLES
 from evallib.tables.history import PastRun
@@ -197,15 +198,25 @@ class SparkLake(WritableLake):
         return self.format == "delta" and any(_NEEDS_MAPPING & set(f.name) for f in fields)
 
     def _replace(self, table: str, day: date, rows: TableRows) -> None:
-        frame = rows.frame(self.spark)
+        frame = self._frame(rows)
         held = self._on(table).schema
         lacking = {
             x.name: F.lit(None).cast(x.dataType) for x in held if x.name not in frame.columns
         }
         columns = [lacking.get(x, F.col(SPARK.name(x))).alias(x) for x in held.names]
-        files = 1 + rows.count // self.tuning.file_rows
-        writer = frame.select(*columns).coalesce(files).writeTo(self.name(table))
+        writer = frame.select(*columns).writeTo(self.name(table))
         writer.overwrite(F.expr(f"as_of_date = DATE '{day}'"))
+
+    def _frame(self, rows: TableRows) -> DataFrame:
+        """The driver's rows go through its heap and inside tasks, so many go by way of a file."""
+        files = 1 + rows.count // self.tuning.file_rows
+        if not rows.on_driver or rows.count <= self.tuning.task_rows:
+            return rows.frame(self.spark).coalesce(files)
+        if not self.folder.reachable or re.search(r"[*?\[\]{}\\%]", self.folder.address()):
+            return rows.frame(self.spark).repartition(files)
+        name = stage(self.folder, rows.schema, rows.parts()).removeprefix(self.folder.path())
+        staged = ("file://" if self.folder.is_local else "") + self.folder.address() + name
+        return self.spark.read.parquet(staged).coalesce(files)
 
 
 def _declared(fields: Iterable[pa.Field]) -> str:

@@ -15,7 +15,7 @@ from evallib.stats.counted import Counted
 from evallib.stats.counts import CELLS, CONFUSION, UNLABELLED, Cells, Counts
 from evallib.stats.keys import level_name
 from evallib.stats.rates import Tally
-from evallib.tables.evidence import Evidence, Release
+from evallib.tables.evidence import Evidence, Reading, Release
 
 Log = Sequence[dict[str, Any]]
 """The rows of `releases`."""
@@ -82,7 +82,7 @@ def make_release(run: Evidence, log: Log) -> Evidence:
     public = Counted(RowAudit(), dict.fromkeys(config.classifiers), kept, counts, {}, None, True)
     release = Release(cells, counted, lacking, run.config.fairness.adjust_for, of_date)
     return Evidence(
-        config, run.layout, run.window, run.started_at, None, public, {}, release=release
+        config, run.layout, run.window, run.started_at, Reading(), public, {}, release=release
     )
 
 

@@ -17,7 +17,7 @@ from evallib.report.differences import Differences
 from evallib.report.findings import Finding
 from evallib.report.gates import gate_rows
 from evallib.report.judgements import STATES, in_order, judge, tally
-from evallib.report.listing import Listing, choose_listed
+from evallib.report.listing import MOST_COHORTS, Listing, choose_listed
 from evallib.report.past import trends
 from evallib.report.results import OVERALL, Results, Row
 from evallib.report.scope import Scope, has_outcomes
@@ -85,7 +85,9 @@ class ModelContent:
 
 
 class Content:
-    def __init__(self, scope: Scope, past: Sequence[Results]) -> None:
+    def __init__(self, scope: Scope, past: Sequence[Results], chosen: Sequence[int] = ()) -> None:
+        """`chosen` has the cohorts of a single chart. A report picks its own."""
+        self._chosen = list(chosen)
         self.scope, self.config, self.row = scope, scope.config, scope.run.row
         self.say, self.released, models = (
             Wording(self.config),
@@ -96,8 +98,10 @@ class Content:
         self._ranked = {x: findings.rank_findings(scope, self._judged, x) for x in models}
         self._harmed = {model: self._most_harmed(model) for model in models}
         harmed = [at for cohorts in self._harmed.values() for at in cohorts]
-        drawn = choose_drawn(scope, harmed)
-        listed = np.union1d(choose_listed(scope, self._judged), [*harmed, *drawn])
+        drawn = self._chosen[:_FOLLOWED] or choose_drawn(scope, harmed)
+        listed = np.union1d(
+            choose_listed(scope, self._judged), [*harmed, *drawn, *chosen[:MOST_COHORTS]]
+        )
         self.listing = Listing(scope, self.say, self._judged, listed)
         self.curves = curves(scope, drawn)
         waiting = scope.read("cohort_metrics", ["model"], pc.field("provisional") & ~OVERALL)
@@ -185,7 +189,7 @@ class Content:
         changed = [
             x["at"] for found in (model.drift, model.changes) if found for x in found.worse[:1]
         ]
-        cohorts = [0, self.scope.subject or 0, *changed, *self._harmed[model.name]]
+        cohorts = self._chosen or [0, self.scope.subject or 0, *changed, *self._harmed[model.name]]
         return list(dict.fromkeys(cohorts))[:_FOLLOWED]
 
     def name(self, at: int) -> str:
@@ -212,7 +216,11 @@ class Content:
             figures["trend"] = [x | {"name": self.name(x["at"])} for x in self.trends[model.name]]
             models.append(figures | {"name": model.name, "terms": model.say.terms})
         return {
-            "phrases": {k: x for k, x in self.say.phrases.items() if k.startswith(_SCRIPTS_SAY)},
+            "phrases": {
+                k: x
+                for k, x in self.say.phrases.items()
+                if self._chosen or k.startswith(_SCRIPTS_SAY)
+            },
             "terms": self.say.terms,
             "states": STATES,
             "catalogue": {name: _entry(name) for name in COMPARABLE},

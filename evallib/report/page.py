@@ -27,10 +27,28 @@ _SCRIPTS = ("data", "drawing", "errors", "plots", "heat", "table", "explorer", "
 def render(run: Results, owner: Mapping[str, str], past: Sequence[Results] = ()) -> str:
     """The report of a run or a release, for everyone or for one owner."""
     content = Content(Scope(run, owner), past or past_of(run))
-    figures = packed(json.dumps(content.for_scripts(), separators=(",", ":")).encode())
-    scripts = _scripts(bool(content.overviews))
-    return _template().render(
-        report=content, say=content.say, config=content.config, figures=figures, scripts=scripts
+    scripts = (*_SCRIPTS, *(["classes"] if content.overviews else []), "page")
+    return _rendered("page.html", content, content.for_scripts(), scripts)
+
+
+def render_chart(content: Content, wanted: Mapping[str, object]) -> str:
+    """`wanted` tells `chart.js` what to draw."""
+    figures = content.for_scripts() | {"chart": wanted}
+    return _rendered("chart.html", content, figures, (*_SCRIPTS, "chart"))
+
+
+def _rendered(template: str, content: Content, figures: object, scripts: tuple[str, ...]) -> str:
+    return (
+        _environment()
+        .get_template(template)
+        .render(
+            report=content,
+            say=content.say,
+            config=content.config,
+            owner=content.say.cohort(content.scope.owner) if content.scope.owner else "",
+            figures=packed(json.dumps(figures, separators=(",", ":")).encode()),
+            scripts=_scripts(scripts),
+        )
     )
 
 
@@ -47,23 +65,22 @@ def packed(data: bytes) -> str:
     return f"{len(small)} " + digits.astype(np.uint8).tobytes().decode().replace("<", "~")
 
 
-def framed(page: str) -> str:
+def framed(page: str, height: int = 820) -> str:
     """For a notebook: without allow-same-origin, neither page can reach into the other."""
     return (
         '<iframe sandbox="allow-scripts allow-downloads" title="evallib report" '
-        f'style="width:100%;height:820px;border:1px solid #d9dee5" srcdoc="{escape(page)}">'
+        f'style="width:100%;height:{height}px;border:1px solid #d9dee5" srcdoc="{escape(page)}">'
         "</iframe>"
     )
 
 
 @cache
-def _scripts(classes: bool) -> str:
-    names = [*_SCRIPTS, *(["classes"] if classes else []), "page"]
+def _scripts(names: tuple[str, ...]) -> str:
     return packed("\n".join(_asset(f"{name}.js") for name in names).encode())
 
 
 @cache
-def _template() -> jinja2.Template:
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_unindented),
         autoescape=True,
@@ -80,7 +97,7 @@ def _template() -> jinja2.Template:
         "unpack": _asset("unpack.js"),
         "styles": re.sub(r"/\*.*?\*/|(?<=[{};:,])\s+", "", styles),
     }
-    return environment.get_template("page.html")
+    return environment
 
 
 def _unindented(template: str) -> str:

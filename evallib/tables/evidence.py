@@ -34,6 +34,16 @@ NO_LABELS = "the run has no labels"
 _QUOTES_AND_DASHES = r"[\"'`´\p{Pi}\p{Pf}\p{Pd}]"
 
 
+class Reading(NamedTuple):
+    """How the input was read, as its `Source` tells it."""
+
+    engine: str = ""
+    reader: str = ""
+    passes: Sequence[str] = ()
+    version: str | None = None
+    notes: Sequence[str] = ()
+
+
 class Release(NamedTuple):
     """What the `Evidence` of a release has besides its counts, which are never under zero."""
 
@@ -61,11 +71,10 @@ class Evidence:
     layout: Layout
     window: Window | None
     started_at: datetime
-    input_version: str | None
+    reading: Reading
     counted: Counted
     sql_names: dict[str, str]
     """Each searched column's value in Spark SQL."""
-    input_notes: Sequence[str] = ()
     details: Sequence[Outputs] = ()
     placed: dict[str, Placed] = field(default_factory=dict)
     pairs: dict[tuple[str, str], Paired] = field(default_factory=dict)
@@ -207,7 +216,7 @@ class Evidence:
     def notes(self) -> Iterator[str]:
         """What the run noticed that is no error, but that its reader should know."""
         config, counted = self.config, self.counted
-        yield from self.input_notes
+        yield from self.reading.notes
         yield from self._notes_on_the_past()
         for dimension in config.cohort_dimensions:
             level = next(level for level in config.levels if dimension in level)

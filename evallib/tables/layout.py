@@ -87,6 +87,10 @@ class TableRows:
     def count(self) -> int:
         return sum(map(len, self.compact))
 
+    @property
+    def on_driver(self) -> bool:
+        return True
+
     def parts(self) -> Iterator[pa.Table]:
         """The rows in parts of bounded size."""
         for rows in self.compact:
@@ -119,13 +123,17 @@ class DetailRows(TableRows):
     def count(self) -> int:
         return sum(outputs.count(self.table.detail) for outputs in self.passes)
 
+    @property
+    def on_driver(self) -> bool:
+        return all(outputs.remote is None for outputs in self.passes)
+
     def parts(self) -> Iterator[pa.Table]:
         for outputs in self.passes:
             yield from map(self._builder, outputs.stream(self.table.detail))
 
     def frame(self, spark: SparkSession) -> DataFrame:
         """Rows that are on the executors are built there, and never pass through the driver."""
-        if all(outputs.remote is None for outputs in self.passes):
+        if self.on_driver:
             return super().frame(spark)
         frame, build = to_spark(spark, self.schema.empty_table()), self._builder
 

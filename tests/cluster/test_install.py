@@ -1,3 +1,4 @@
+import shutil
 import sys
 import tarfile
 
@@ -40,18 +41,21 @@ def test_an_installed_copy_runs_the_job(origin, elsewhere, sources, dist, large,
 
     config = write_config(tmp_path, input=large.source)
     if origin == "wheel":
+        succeed(elsewhere / "evallib", "run", config, cwd=tmp_path, PATH=elsewhere)  # without Java
+        assert cells(tmp_path / "output") == large.cells
+        shutil.rmtree(tmp_path / "output")
         submit = [SPARK_HOME / "bin/spark-submit", JOB, config]
         succeed(*submit, cwd=tmp_path, SPARK_HOME=SPARK_HOME, PYSPARK_PYTHON=elsewhere / "python")
     else:
         spark = ":".join(map(str, SPARK_HOME.glob("python/lib/*.zip")))
-        command = [elsewhere / "evallib", "run", config]
+        command = [elsewhere / "evallib", "run", config, "--set", "engine=spark"]
         succeed(*command, cwd=tmp_path, SPARK_HOME=SPARK_HOME, PYTHONPATH=spark)
     assert cells(tmp_path / "output") == large.cells
 
 
 @pytest.mark.parametrize("command", ["run", "check"])
 def test_without_pyspark_there_is_one_message(command, dist, bare, large, tmp_path):
-    config = write_config(tmp_path, input=large.source)
+    config = write_config(tmp_path, input=large.source, engine="spark")
     done = run(dist / "environment/python", "-m", "evallib", command, config, cwd=tmp_path, **bare)
     assert done.returncode == 1
     (message,) = done.stderr.splitlines()

@@ -26,7 +26,7 @@ print(json.dumps(dict(context.getConf().getAll(), heap=round(heap), python=conte
 
 @pytest.fixture
 def config(large, tmp_path):
-    return write_config(tmp_path, input=large.source)
+    return write_config(tmp_path, input=large.source, engine="spark")
 
 
 @pytest.fixture

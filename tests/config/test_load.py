@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from evallib import ConfigError
-from evallib.config.load import parse_config
+from evallib.config.load import check_config, parse_settings
 from evallib.inputs.config_file import load_config
 
 BASE = """\
@@ -115,4 +115,4 @@ def test_the_example_configs_are_valid(path):
 )
 def test_yaml_that_would_never_end_is_refused(text):
     with pytest.raises(ConfigError, match=r"^a\.yaml, line \d+: settings may nest 20 deep"):
-        parse_config(text.encode(), "a.yaml")
+        check_config(parse_settings(text.encode(), "a.yaml"), "a.yaml")

@@ -6,6 +6,7 @@ import numpy as np
 
 from evallib.config.load import check_config
 from evallib.config.window import window_for
+from evallib.engine.choice import Engine
 from evallib.inputs.decoder import Decoder
 from evallib.inputs.opening import open_input
 from evallib.stats.audit import RowAudit
@@ -33,7 +34,9 @@ def read(spark, path=None, data=None, **settings):
         return found, audit
 
     total, found = RowAudit(), []
-    source = open_input(spark, config, window_for(config.input, AS_OF), data)
+    source, config = open_input(
+        Engine(config, lambda: spark), config, window_for(config.input, AS_OF), data
+    )
     for rows, audit in source.survey("Reading", decode):
         found += rows
         total.add(audit)

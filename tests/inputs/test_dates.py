@@ -5,6 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from evallib.config.window import window_for
+from evallib.engine.choice import Engine
 from evallib.errors import InputError
 from evallib.inputs.opening import open_input
 from tests.inputs.reading import AS_OF, config_for, read, rows_of
@@ -147,7 +148,7 @@ def test_folders_outside_the_window_are_never_opened(spark, tmp_path, either_way
 def test_row_groups_outside_the_window_are_not_read(tmp_path, kind):
     pq.write_table(dated(COLUMNS[kind][:4]), tmp_path / "a.parquet", row_group_size=1)
     config = config_for(tmp_path, input=WINDOW)
-    assert open_input(None, config, window_for(config.input, AS_OF)).rows == 2
+    assert open_input(Engine(config), config, window_for(config.input, AS_OF))[0].rows == 2
 
 
 @pytest.mark.parametrize("name", ["a.parquet", "a.csv", "day=2026-01-01/a.parquet"])

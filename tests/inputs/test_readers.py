@@ -6,15 +6,16 @@ import evallib
 from tests.support import predictions, write_parquet
 
 SETTINGS = {"label": "y", "score": "s", "threshold": 0.4, "cohorts": ["school"]}
-LARGE = {"tuning": {"sample_rows": 4, "driver_rows": 0}}
+LARGE = {"tuning": {"sample_rows": 4, "driver_rows": 0}, "engine": "spark"}
 
 
 @pytest.mark.parametrize(
     ("given", "settings", "said"),
     [
-        ("pandas", {}, "Arrow on the driver, as the input is in memory"),
+        ("pandas", {}, "Arrow, as the input is in memory"),
         ("pandas", {"where": "s > 0"}, "Arrow on the driver, then Spark, as input.where is SQL"),
-        ("path", {}, "Arrow on the driver, as the input is plain files"),
+        ("path", {}, "Arrow, as the input is plain files"),
+        ("path", {"engine": "spark"}, "Arrow on the driver, as the input is plain files"),
         ("path", LARGE, "Arrow in Spark's tasks, as the input is plain files"),
         ("path", LARGE | {"where": "s > 0"}, "Spark, as input.where is SQL"),
         ("path", LARGE | {"entity": "id"}, "Spark, as repeats are found by a shuffle"),

@@ -18,7 +18,6 @@ import duckdb
 import psutil
 
 from evallib import pipeline
-from evallib.engine.session import get_session
 from evallib.errors import EvallibError
 from evallib.inputs.config_file import load_config
 from evallib.lake import open_lake, output
@@ -57,10 +56,10 @@ def scheduled(folder, **settings):
 
 def publish(config, day, *overrides):
     """Run one date. So few rows are counted on the driver, and Parquet then needs no Spark."""
-    spark = get_session() if "SPARK_REMOTE" in os.environ else None
     loaded = load_config(config, list(overrides))
-    lake = output.open_output(loaded, lambda: spark)
-    return pipeline.run_job(spark, loaded, lake, day).evidence.layout.run_id
+    engine = pipeline.engine_for(loaded)
+    lake = output.open_output(loaded, lambda: engine.running)
+    return pipeline.run_job(engine, loaded, lake, day).evidence.layout.run_id
 
 
 def start(function, *arguments, environment=None):

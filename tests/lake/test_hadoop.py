@@ -33,8 +33,8 @@ def assert_published_on_hdfs(folder):
     try:
         output = f"hdfs://127.0.0.1:{cluster.getNameNodePort()}/lake/out put"
         config = load_config(scheduled(folder, output={"path": output}), [])
-        lake = pipeline.open_output(config)
-        runs = [pipeline.run_job(spark, config, lake, day) for day in (DAYS[0], DAYS[1], DAYS[1])]
+        lake = pipeline.open_output(config, engine := pipeline.engine_for(config))
+        runs = [pipeline.run_job(engine, config, lake, day) for day in (DAYS[0], DAYS[1], DAYS[1])]
         ids = [run.evidence.layout.run_id for run in runs]
         plain = spark.read.parquet(f"{output}/cohort_metrics").groupBy("as_of_date", "run_id")
         assert sorted(plain.count().collect()) == [(DAYS[0], ids[0], 13), (DAYS[1], ids[2], 13)]
@@ -51,7 +51,7 @@ def assert_published_on_hdfs(folder):
         assert spark.read.text(pages[0]).collect() == [("two",)]
         elsewhere = load_config(scheduled(folder, output=other), [])
         with pytest.raises(ConfigError, match="cannot be replaced in one step"):
-            pipeline.open_output(elsewhere)
+            pipeline.open_output(elsewhere, engine)
     finally:
         cluster.shutdown()
         spark.stop()

@@ -3,13 +3,18 @@
 import os
 import signal
 import sys
+import threading
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
+from urllib.parse import parse_qs, urlsplit
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from deltalake import write_deltalake
 from pyarrow import fs
+from pyiceberg.catalog.memory import InMemoryCatalog
 
 from evallib.lake import open_lake
 from evallib.lake.folder import Folder
@@ -139,3 +144,106 @@ def test_aws_variables_serve_a_delta_input(s3, tmp_path):
     assert ask(tmp_path / "output", "SELECT rows_read, input_version FROM runs") == [
         {"rows_read": 400, "input_version": "delta version 0"}
     ]
+
+
+@pytest.fixture
+def gateway(s3):
+    """The store as a role sees it that may touch only `lake/team/`. It notes each upload."""
+    uploads = {}
+
+    class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def forward(self):
+            address = urlsplit(self.path)
+            listed = parse_qs(address.query).get("prefix", [""])[0]
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            if not f"{address.path.rstrip('/')}/{listed}".startswith("/lake/team/"):
+                return self.send_error(403)
+            store = HTTPConnection(urlsplit(s3.variables["AWS_ENDPOINT_URL"]).netloc)
+            store.request(
+                self.command,
+                self.path,
+                body,
+                {k: x for k, x in self.headers.items() if k != "Expect"},
+            )
+            answer = store.getresponse()
+            if self.command == "PUT" and not address.path.endswith("/"):
+                uploads[address.path] = self.headers.get(
+                    "x-amz-server-side-encryption-aws-kms-key-id"
+                )
+            self.send_response_only(answer.status)
+            for header in answer.getheaders():
+                self.send_header(*header)
+            self.end_headers()
+            return self.wfile.write(answer.read())
+
+        do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = forward
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield SimpleNamespace(endpoint=f"http://127.0.0.1:{server.server_port}", uploads=uploads)
+        server.shutdown()
+
+
+def with_defaults(folder, endpoint, **more):
+    settings = {"endpoint": endpoint, "path.style.access": "true"} | more
+    lines = [f"spark.hadoop.fs.s3a.{key}  {value}\n" for key, value in settings.items()]
+    (folder / "spark-defaults.conf").write_text("".join(lines))
+    return {"cwd": folder, "environment": {"SPARK_CONF_DIR": str(folder)}}
+
+
+def test_a_role_that_is_limited_to_a_prefix_can_write(s3, gateway, tmp_path):
+    config = scheduled(tmp_path, output={"path": "s3a://lake/team/plain"})
+    limited = s3.variables | {"AWS_ENDPOINT_URL": gateway.endpoint}
+    assert finish(start(publish, config, DAYS[0], environment=limited)) == 0
+    assert f"/lake/team/plain/internal/{DAYS[0]}.html" in gateway.uploads
+    assert runs_by_date(s3, "lake/team/plain") == [(str(DAYS[0]), 13)]
+
+
+def test_everything_is_written_under_the_users_key(s3, gateway, tmp_path):
+    config = scheduled(tmp_path, output={"path": "s3a://lake/team/keyed"})
+    keyed = {
+        "encryption.algorithm": "SSE-KMS",
+        "encryption.key": "ours",
+        "multiobjectdelete.enable": "false",
+    }
+    place = with_defaults(tmp_path, gateway.endpoint, **keyed)
+    ran = command("run", config, "--date", DAYS[0], **place)
+    assert ran.returncode == 0, ran.stderr
+    assert runs_by_date(s3, "lake/team/keyed") == [(str(DAYS[0]), 13)]
+    refused = command("report", "s3a://lake/team/keyed", "--internal", "--each", "school", **place)
+    assert refused.returncode == 2
+    assert "fs.s3a.encryption.algorithm" in refused.stderr
+    assert set(gateway.uploads.values()) == {"ours"}
+
+
+def test_a_role_with_keys_of_its_own_is_left_to_spark(s3, tmp_path):
+    settings = {
+        "assumed.role.arn": "arn:aws:iam::123456789012:role/r",
+        "access.key": "k",
+        "secret.key": "s",
+    }
+    refused = command(
+        "sql", "s3a://lake/any", "SELECT 1", **with_defaults(tmp_path, s3.endpoint, **settings)
+    )
+    assert refused.returncode == 2
+    assert "fs.s3a.assumed.role.arn together with fs.s3a.access.key" in refused.stderr
+
+
+def test_an_iceberg_output_is_read_with_sparks_settings(store, tmp_path):
+    publish(scheduled(tmp_path), DAYS[0])
+    keys = {"s3.access-key-id": "test", "s3.secret-access-key": "test", "s3.region": "us-east-1"}
+    catalog = InMemoryCatalog(
+        "made", warehouse="s3://lake", **keys, **{"s3.endpoint": store.endpoint}
+    )
+    catalog.create_namespace("ice")
+    for table in ("cohort_metrics", "runs"):
+        rows = open_lake(str(tmp_path / "output")).whole(table)
+        catalog.create_table(f"ice.{table}", rows.schema, f"s3://lake/ice/{table}").append(rows)
+    settings = {"endpoint.region": "us-east-1", "access.key": "test", "secret.key": "test"}
+    place = with_defaults(tmp_path, store.endpoint, **settings)
+    asked = command(
+        "sql", "s3a://lake/ice", "SELECT max(n) n FROM latest_metrics", "--format", "csv", **place
+    )
+    assert asked.stdout == "n\n400\n", asked.stderr

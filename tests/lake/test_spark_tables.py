@@ -182,7 +182,13 @@ def test_a_catalog_without_views_still_gets_its_tables(platform, tmp_path):
 
 def test_tables_too_large_for_the_driver_give_the_same_curves_and_a_report(platform, tmp_path):
     output = Output(platform, tmp_path, "iceberg")
-    assert output.publish(DAYS[0], "tuning={sample_rows: 4, driver_rows: 0, cached_rows: 0}") == 0
+    assert (
+        output.publish(
+            DAYS[0],
+            "tuning={sample_rows: 4, driver_rows: 0, local_work: 0, cached_rows: 0, task_rows: 20}",
+        )
+        == 0
+    )
     publish(scheduled(tmp_path), DAYS[0])
     query = "SELECT * EXCLUDE (run_id) FROM cohort_curves ORDER BY cohort_id, threshold"
     assert ask(output.path, query) == ask(tmp_path / "output", query) != []

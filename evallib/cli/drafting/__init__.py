@@ -5,7 +5,7 @@ from argparse import Namespace
 from evallib import pipeline
 from evallib.cli.drafting.classes import guess_classes
 from evallib.cli.drafting.draft import draft
-from evallib.config.load import check_config
+from evallib.config.load import check_config, revised
 from evallib.engine.table_formats import table_format
 from evallib.errors import ConfigError, InputError
 from evallib.inputs.roles import guess_roles
@@ -23,9 +23,10 @@ def init(arguments: Namespace) -> int:
         given[key.removeprefix("input.")] = value
     settings = {"name": "draft", "input": given, "models": {"any": {"score": "any"}}}
     config = check_config(settings, "init")
-    # Only a lake's table needs Spark.
-    spark = pipeline.session(config) if table_format(config.input) else None
-    sample = flattened(sample_of(spark, config, None, _ROWS))
+    engine = pipeline.engine_for(
+        config if table_format(config.input) else revised(config, engine="local")
+    )
+    sample = flattened(sample_of(engine, config, None, _ROWS))
     if not len(sample):
         raise InputError(f"{arguments.input} has no rows to draft a config from.")
     roles = guess_roles(sample)

@@ -22,12 +22,32 @@ function curveFigure(own, [inUse, chosen], [xName, x], [yName, y], chance, ends)
       showlegend: false,
     },
     inUse && point(inUse, say("chart.in_use"), { color: colour("ink"), size: 9 }),
-    point(chosen, say("chart.chosen"), {
+    chosen && point(chosen, say("chart.chosen"), {
       symbol: "circle-open", color: colour("worse"), size: 16, line: { width: 2 },
     }),
   ];
   const [xaxis, yaxis] = [xName, yName].map((name) => rateAxis(say(`metric.${name}`), name, UNIT_RANGE));
   return [traces.filter(Boolean), { xaxis, yaxis, showlegend: true }];
+}
+
+/** A curve's cells at each of its thresholds. */
+function stepsOf(curve) {
+  const cells = (at) => {
+    const [tp, fp] = [curve.tp, curve.fp].map((steps) => steps.slice(at).reduce((sum, step) => sum + step));
+    return { tp, fp, fn: Math.max(curve.totals[0] - tp, 0), tn: Math.max(curve.totals[1] - fp, 0) };
+  };
+  return curve.threshold.map((threshold, at) => ({ threshold, inUse: at === curve.inUse, ...cells(at) }));
+}
+
+function rocFigure(steps, marked) {
+  const corners = [{ tp: 1, fn: 0, fp: 1, tn: 0 }, { tp: 0, fn: 1, fp: 0, tn: 1 }];
+  return curveFigure(steps, marked, ["fpr", fprAt], ["recall", recallAt], guide([0, 1], [0, 1]), corners);
+}
+
+function precisionFigure(steps, marked) {
+  const [{ tp, fn, fp, tn }] = steps;
+  const prevalence = precisionAt({ tp: tp + fn, fp: fp + tn });
+  return curveFigure(steps, marked, ["recall", recallAt], ["precision", precisionAt], guide([0, 1], [prevalence, prevalence]), []);
 }
 
 class Errors {
@@ -58,11 +78,7 @@ class Errors {
 
   show() {
     const curve = this.curve;
-    const cells = (at) => {
-      const [tp, fp] = [curve.tp, curve.fp].map((steps) => steps.slice(at).reduce((sum, step) => sum + step));
-      return { tp, fp, fn: Math.max(curve.totals[0] - tp, 0), tn: Math.max(curve.totals[1] - fp, 0) };
-    };
-    this.steps = curve.threshold.map((threshold, at) => ({ threshold, inUse: at === curve.inUse, ...cells(at) }));
+    this.steps = stepsOf(curve);
     // A decision that was made row by row need not lie on the curve.
     this.decided = curve.decided && { ...curve.decided, inUse: true };
     this.part("select").value = curve.at;
@@ -99,14 +115,12 @@ class Errors {
 
   drawCurves(chosen) {
     const [roc, precision] = ["roc", "precision"].map((kind) => this.part(`[data-chart="${kind}"]`));
-    const [steps, recall, oneClass] = [this.steps, ["recall", recallAt], this.curve.auc == null];
+    const [steps, oneClass] = [this.steps, this.curve.auc == null];
     for (const chart of [roc, precision]) chart.closest("figure").hidden = oneClass;
     if (oneClass) return;
-    const prevalence = precisionAt({ tp: chosen.tp + chosen.fn, fp: chosen.fp + chosen.tn });
     const marked = [this.decided ?? steps.find((step) => step.inUse), chosen];
-    const corners = [{ tp: 1, fn: 0, fp: 1, tn: 0 }, { tp: 0, fn: 1, fp: 0, tn: 1 }];
-    draw(roc, () => curveFigure(steps, marked, ["fpr", fprAt], recall, guide([0, 1], [0, 1]), corners));
-    draw(precision, () => curveFigure(steps, marked, recall, ["precision", precisionAt], guide([0, 1], [prevalence, prevalence]), []));
+    draw(roc, () => rocFigure(steps, marked));
+    draw(precision, () => precisionFigure(steps, marked));
   }
 }
 

@@ -1,62 +1,48 @@
-"""`evallib.evaluate`, which is the job from Python, and its result."""
+"""What `evaluate` returns."""
 
-import datetime
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from evallib import pipeline
 from evallib.cli.summary import SUMMARISED, summary
-from evallib.config import Config, Input, Model
-from evallib.config.load import check_config
-from evallib.config.models import OTHER_MODELS
-from evallib.config.window import today
 from evallib.engine.session import DataFrame
 from evallib.engine.spark_sql import to_spark
 from evallib.errors import ConfigError, suggest
 from evallib.lake.base import Lake
-from evallib.lake.output import open_output
-from evallib.notify import notifying
 from evallib.tables import TABLES
 from evallib.tables.gates import GateResult, check_gates, table_of
 from evallib.tables.layout import TableRows
+from evallib.tracking import log_run
 
-_LABEL_KEYS = ("positive", "negative", "missing", "classes")
-_MODEL_KEYS = tuple(key for key in Model.model_fields if key not in _LABEL_KEYS)
+if TYPE_CHECKING:
+    import pandas as pd
 
-
-def evaluate(
-    data: Any = None, *, date: datetime.date | str | None = None, **settings: Any
-) -> "Result":
-    """Evaluate a DataFrame, or the table at a path.
-
-    Every config key is a keyword. So are the keys of `input` (such as `where`), those of a single
-    model (`score`, `prediction`, `threshold`, ...) and the label's `positive`, `negative`,
-    `missing` and `classes`. With `output`, the tables are also published, as by the job.
-
-    >>> result = evaluate(df, label="diabetic", score="risk", threshold=0.3, cohorts=["school"])
-    >>> result.cohort_metrics.show()
-    """
-    if isinstance(data, str | os.PathLike):
-        settings["path"], data = data, None
-    config, as_of = _config(settings), _day(date)
-    if config.notify and not config.output:
-        raise ConfigError("evaluate: notify needs an output, as only a published run is told of.")
-    with notifying(config, as_of) as notifier:
-        in_spark = hasattr(type(data), "sparkSession")
-        spark = data.sparkSession if in_spark else pipeline.session(config, bool(config.output))
-        if not config.output:
-            return Result(pipeline.start(spark, config, as_of, data, steps=set()))
-        lake = open_output(config, lambda: spark)
-        notifier.finished(run := pipeline.run_job(spark, config, lake, as_of, data))
-        return Result(run)
+    from evallib.report.chart import Chart, Kind
 
 
 class Result:
-    """Each result table is an attribute, such as `.cohort_metrics`, built when first used."""
+    """Each table is built when first used. As an attribute, it is a Spark DataFrame."""
+
+    cohort_metrics: DataFrame
+    cohort_averages: DataFrame
+    cohort_confusion: DataFrame
+    cohort_curves: DataFrame
+    weak_spots: DataFrame
+    cohort_comparisons: DataFrame
+    fairness_summary: DataFrame
+    cohort_thresholds: DataFrame
+    cohort_calibration: DataFrame
+    model_comparisons: DataFrame
+    cohort_changes: DataFrame
+    cohort_drift: DataFrame
+    cohort_profiles: DataFrame
+    releases: DataFrame
+    shareable_metrics: DataFrame
+    runs: DataFrame
 
     def __init__(self, run: pipeline.Run) -> None:
         self._run, self._evidence = run, run.evidence
@@ -64,8 +50,9 @@ class Result:
     def __getattr__(self, name: str) -> DataFrame:
         if name not in TABLES:
             raise AttributeError(f"A result has no {name!r}. Its tables are {', '.join(TABLES)}.")
-        spark, lasting = self._run.scanner.spark, TABLES[name].lasting
-        frame = to_spark(spark, self.arrow(name)) if lasting else self._rows(name).frame(spark)
+        rows = self.arrow(name) if TABLES[name].lasting else self._rows(name)
+        spark = self._run.engine.spark
+        frame = rows.frame(spark) if isinstance(rows, TableRows) else to_spark(spark, rows)
         setattr(self, name, frame)
         return frame
 
@@ -81,8 +68,12 @@ class Result:
 
         return framed(self.report(internal=True))
 
-    def arrow(self, table: str) -> pa.Table:
-        """A table on the driver, without a trip through Spark. `.to_pandas()` works on it."""
+    def to_pandas(self, table: str = "cohort_metrics") -> "pd.DataFrame":
+        """A table as a pandas DataFrame. It needs no Spark."""
+        return self.arrow(table).to_pandas()
+
+    def arrow(self, table: str = "cohort_metrics") -> pa.Table:
+        """The same as an Arrow table."""
         if table in TABLES and TABLES[table].lasting:
             lake, rows = self._release()
             return rows if table == "shareable_metrics" else lake.whole(table)
@@ -91,15 +82,38 @@ class Result:
     def report(self, owner: Mapping[str, object] | None = None, *, internal: bool = False) -> str:
         """The released or the exact report, for all or for an owner like `{"school": "North"}`."""
         from evallib.report.page import render
-        from evallib.report.results import ReleasedResults, RunResults
+        from evallib.report.results import ReleasedResults
 
         whose = {name: str(value) for name, value in (owner or {}).items()}
         if not internal:
             return render(ReleasedResults(*self._release()), whose)
-        pipeline.build(self._run, TABLES.values())
-        config = self._evidence.config
-        lake = pipeline.open_output(config) if config.output else None
-        return render(RunResults.in_memory(self._evidence.tables, lake), whose)
+        return render(pipeline.results_of(self._run), whose)
+
+    def plot(
+        self,
+        kind: "Kind" = "intervals",
+        cohorts: str | Sequence[str | Mapping[str, object]] = (),
+        *,
+        model: str | None = None,
+        label_class: object = None,
+        metric: str | None = None,
+    ) -> "Chart":
+        """One of the internal report's charts, which a notebook shows.
+
+        `cohorts` is a level such as `"school"`, or lists cohorts such as `"overall"`,
+        `"school=North"` or `{"school": "North"}`. The model and the metric default to the first.
+        """
+        from evallib.report.chart import chart
+
+        return chart(pipeline.results_of(self._run), kind, cohorts, model, label_class, metric)
+
+    def log_to_mlflow(self, experiment: str | None = None, *, report: bool = False) -> str:
+        """Log the config, the overall metrics and the gates, and return the MLflow run's id.
+
+        They go to the active run, or else to a new one in the experiment, which defaults to the
+        evaluation's name. `report` adds the exact report, which is confidential.
+        """
+        return log_run(self._run, experiment, report)
 
     def save_report(
         self,
@@ -135,6 +149,11 @@ class Result:
         return not any(gate.fails_run for gate in self.gates)
 
     @property
+    def engine(self) -> str:
+        """`spark`, or `local` for this machine's threads."""
+        return self._run.scanner.source.engine
+
+    @property
     def reader(self) -> str:
         """How the input is read, and why."""
         return self._run.scanner.source.reader
@@ -151,7 +170,7 @@ class Result:
     def _release(self) -> tuple[Lake, pa.Table]:
         """A release is logged, and outlasts reruns, so it is only ever read from the output."""
         config = self._evidence.config
-        lake = pipeline.open_output(config) if config.output else None
+        lake = pipeline.open_output(config, self._run.engine) if config.output else None
         if lake and (rows := lake.release(self._evidence.layout.as_of_date)):
             return lake, rows
         raise ConfigError(
@@ -167,39 +186,3 @@ class Result:
             raise ConfigError(f"{name} needs {TABLES[name].requires}.")
         pipeline.build(self._run, [TABLES[name]])
         return self._evidence.tables[name]
-
-
-def _config(settings: dict[str, Any]) -> Config:
-    known = [*Config.model_fields, *Input.model_fields, *_LABEL_KEYS, *_MODEL_KEYS]
-    for key in settings:
-        if key not in known:
-            raise ConfigError(f"evaluate: unknown keyword {key!r}. {suggest(key, known)}")
-    settings = {key: value for key, value in settings.items() if value is not None}
-
-    def pull(keys: Any) -> dict[str, Any]:
-        return {key: settings.pop(key) for key in keys if key in settings}
-
-    source, spellings, model = pull(Input.model_fields), pull(_LABEL_KEYS), pull(_MODEL_KEYS)
-    settings["input"] = Input.from_shorthand(settings.get("input", {})) | source
-    if "label" in settings:
-        label = settings["label"]
-        settings["label"] = (label if isinstance(label, dict) else {"column": label}) | spellings
-    elif "prediction" in model:
-        model |= spellings
-    if bool(model) == ("models" in settings):
-        raise ConfigError("evaluate: give either score= or prediction= for one model, or models=.")
-    if model:
-        name = model.get("score") or model.get("prediction") or "model"
-        settings["models"] = {
-            OTHER_MODELS if settings["input"].get("model_column") else name: model
-        }
-    return check_config({"name": "evaluation"} | settings, "evaluate")
-
-
-def _day(date: datetime.date | str | None) -> datetime.date:
-    if isinstance(date, datetime.datetime):
-        return date.date()
-    try:
-        return datetime.date.fromisoformat(str(date)) if date else today()
-    except ValueError:
-        raise ConfigError(f"evaluate, date: write {date!r} as YYYY-MM-DD.") from None
