@@ -38,8 +38,7 @@ test: install
 	pytest $(TWO_AT_ONCE) -m 'not slow'
 
 test-slow: install
-	pytest -m slow tests/cluster
-	pytest -m slow --ignore tests/cluster
+	pytest $(TWO_AT_ONCE) -m slow
 
 # The core tests on Spark 3.5 with the oldest versions that evallib allows, and on Spark 4.0.
 test-spark35 test-spark40: test-%: .venv-%/installed

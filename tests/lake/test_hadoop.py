@@ -40,7 +40,7 @@ def assert_published_on_hdfs(folder):
         assert sorted(plain.count().collect()) == [(DAYS[0], ids[0], 13), (DAYS[1], ids[2], 13)]
         assert lake.complete_run(DAYS[1])["run_id"] == ids[2]
         assert "cohort_changes" in lake.tables()
-        assert "<html" in spark.read.text(runs[-1].report, wholetext=True).first()[0]
+        assert "<html" in spark.read.text(runs[-1].reports["internal"], wholetext=True).first()[0]
         assert lake.folder.list("_staging") == []
 
         # Only Spark can reach this scheme: it takes a report, but no table in Parquet.

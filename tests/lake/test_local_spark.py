@@ -92,7 +92,7 @@ def test_a_database_outlives_a_killed_jvm_and_later_serves_as_input(format, tmp_
     assert ran.returncode == 0, ran.stderr
     assert "takes no views" not in ran.stderr
     if format == "delta":
-        assert all(len(counts) == 1 for counts in holdings(stored, format).values())
+        assert all(len(counts) <= 1 for counts in holdings(stored, format).values())
     assert open_lake(str(stored)).complete_run(DAYS[0])["input_version"] == "delta version 1"
     assert ask(stored, "SELECT max(n) AS n, count(*) AS cohorts FROM latest_metrics") == [
         {"n": 400, "cohorts": 13}

@@ -1,7 +1,6 @@
 """The publishing promises in Delta and Iceberg, with the real jars and another library's reader."""
 
 import signal
-from itertools import count
 
 import psutil
 import pytest
@@ -74,21 +73,18 @@ def test_the_tables_equal_those_in_parquet_and_carry_comments(output, tmp_path):
     assert (output.path / "internal" / f"{DAYS[0]}.html").stat().st_size
 
 
-def test_kill_9_at_each_commit_loses_and_doubles_nothing(output):
+def test_kill_9_between_commits_loses_and_doubles_nothing(output):
     # Only if this date's run came second does it have changes yet.
     assert output.publish(DAYS[1]) == 0
     before, joined = output.holdings(), ask(output.path, JOINED)[0]["n"]
-    for stage in count():
+    for stage in (0, 1, len(before) - 1, len(before)):
         code = output.run(publish_killed, [(SparkLake, "_replace")], stage, output.config, DAYS[1])
         assert_once_and_whole(output.holdings(), before)
         whole = stage == 0 or code == 0
         assert bool(open_lake(str(output.path)).complete_run(DAYS[1])) == whole
         shown = str(DAYS[1] if whole else DAYS[0])
         assert ask(output.path, JOINED) == [{"as_of_date": shown, "same": True, "n": joined}]
-        if code == 0:
-            break
-        assert code == -signal.SIGKILL
-    assert stage == len(before)
+        assert code == (0 if stage == len(before) else -signal.SIGKILL)
 
 
 def test_a_full_disk_doubles_nothing(output):

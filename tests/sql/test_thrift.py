@@ -113,7 +113,9 @@ def test_the_dashboards_queries_run_on_a_catalog_through_thrift(tmp_path):
         for x, y in queries.items()
     )
     (tmp_path / "queries.sql").write_text("\n".join(["USE screening;", *counts]), encoding="utf-8")
-    with thrift(tmp_path, *settings) as beeline:
+    # The server's sessions do not see the jars that --packages adds.
+    jars = ":".join(map(str, (Path.home() / ".cache/evallib/jars").glob("io.*.jar")))
+    with thrift(tmp_path, *settings, f"spark.driver.extraClassPath={jars}") as beeline:
         rows = dict(row for row in beeline("-f", "queries.sql") if row[0] in queries)
 
     for day in DAYS[:2]:
