@@ -101,7 +101,9 @@ def identical_cohorts_in_auc(positives: int, weighted: bool, runs: int) -> Outco
         pipeline.count_further(run, {Need.PARENTS})
         counted, placed = run.evidence.counted, run.evidence.placed["m"]
         own = counted.counts["m"]
-        rest = Auc.of_rest(own.cells, own.ranking, placed, counted.cohorts)
+        rest = Auc.of_rest(
+            own.cells, own.ranking, placed, counted.cohorts, np.zeros(len(own), bool)
+        )
         gaps.append(auc_gap(auc_of(own), rest, weighted))
     return _outcome("auc", gaps)
 

@@ -63,7 +63,7 @@ def test_overrides(load):
             "models.m.threshold: should be a valid number; found 'high'",
         ),
         ("", "models.m.threshold={top: 0.05}", "neither a count such as 500 nor a percentage"),
-        ("", "models.m.prediction=p", "exactly one of score, prediction"),
+        ("", "models.m.prediction=p", "Remove the threshold"),
         ("", "name=", "name: this setting is required"),
         ("", "cohorts=[[a, a]]", "names a dimension twice"),
         ("", "cohorts=[a, A]", "cannot be told apart"),

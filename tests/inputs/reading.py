@@ -23,20 +23,22 @@ def config_for(path=None, **settings):
 def read(spark, path=None, data=None, **settings):
     """The sorted rows that have a score, as (*dimensions, label, score), and the audit."""
     config = config_for(path, **settings)
+    source, config = open_input(
+        Engine(config, lambda: spark), config, window_for(config.input, AS_OF), data
+    )
     decoder = Decoder(config)
 
     def decode(tables):
         audit, found = RowAudit(), []
         for rows in decoder.chunks(tables, audit):
             names = [coded.text().to_pylist() for coded in rows.keys.dimensions.values()]
-            cells = zip(*names, rows.label.tolist(), rows.scores["m"].tolist(), strict=True)
+            said = rows.scores.get("m")
+            said = np.take([0, 1, np.nan], rows.decisions["m"]) if said is None else said
+            cells = zip(*names, rows.label.tolist(), said.tolist(), strict=True)
             found += [row for row in cells if not np.isnan(row[-1])]
         return found, audit
 
     total, found = RowAudit(), []
-    source, config = open_input(
-        Engine(config, lambda: spark), config, window_for(config.input, AS_OF), data
-    )
     for rows, audit in source.survey("Reading", decode):
         found += rows
         total.add(audit)

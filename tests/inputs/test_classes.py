@@ -94,10 +94,8 @@ def test_what_the_labels_values_tell(labels, positive, element):
         assert rows_of(None, data=data, label=label)[0][2] == [0.25, 0.75][element]
 
 
-def test_a_list_of_two_is_no_cohort():
+def test_one_element_of_a_list_is_a_cohort():
     data = pa.table({"school": [["North", "South"]], "y": [1], "s": [0.5]})
-    with pytest.raises(InputError, match=r"cannot be a dimension.*'school\[0\]'"):
-        rows_of(None, data=data)
     assert rows_of(None, data=data, cohorts=["school[0]"]) == [("North", 1, 0.5)]
 
 

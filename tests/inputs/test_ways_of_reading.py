@@ -10,10 +10,10 @@ import pytest
 from pyarrow import orc
 
 import evallib
+from evallib import pipeline
 from evallib.engine.spark_sql import to_spark
 from evallib.errors import ConfigError, InputError
 from evallib.inputs.frames import explaining_sql
-from evallib.inputs.opening import check_input
 from tests.inputs.reading import AS_OF, config_for, read, rows_of
 from tests.support import by_name
 
@@ -220,6 +220,6 @@ def test_sql_that_fails_in_a_task_can_be_explained(spark, ansi, on_executors):
 def test_check_reads_only_the_first_rows_and_minds_no_window(spark, tmp_path):
     rows = f"a,1,0.5,{date(2001, 1, 1)},1\n" * 200_000
     (path := tmp_path / "a.csv").write_text(f"school,y,s,day,pupil\n{rows}ragged\n")
-    check_input(spark, config_for(path, input={"date_column": "day", "entity": "pupil"}))
+    pipeline.check(config_for(path, input={"date_column": "day", "entity": "pupil"}))
     with pytest.raises(InputError, match=r"no column 'dya'\. Did you mean 'day'"):
-        check_input(spark, config_for(path, input={"date_column": "dya"}))
+        pipeline.check(config_for(path, input={"date_column": "dya"}))

@@ -13,9 +13,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from evallib.errors import ConfigError
-from evallib.lake import open_lake
+from evallib.lake import open_lake, parquet
 from evallib.lake.folder import Folder
-from evallib.lake.parquet import ParquetLake
 from tests.lake.support import (
     DAYS,
     JOINED,
@@ -35,7 +34,7 @@ from tests.lake.support import (
     wait_until,
 )
 
-STEPS = [(ParquetLake, "_write"), (Folder, "replace")]
+STEPS = [(parquet, "stage"), (Folder, "replace")]
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ def test_any_cohort_has_its_matrix_and_each_class_its_page(evaluate, visit):
     main = page.locator("main:visible")
     expect(main.locator(".failing")).to_contain_text("mostly calling them medium")
     main.locator(".classes select").select_option(label="s1 › F")
-    page.locator("#models").get_by_text("nurse").click()
+    page.get_by_role("radio", name="nurse").check()
     own = rows.query("school == 's1' and sex == 'F'")
     cells = main.locator(".by-class :is(.right, .wrong)")
     shown = cells.evaluate_all("cells => cells.map((x) => Number(x.firstChild.textContent))")

@@ -5,6 +5,8 @@ import pytest
 
 from benchmarks import intervals, single_tests, whole_runs
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("models", "levels", "weighted", "runs"),

@@ -143,7 +143,8 @@ def test_summaries_match_fairlearn(evaluate):
                 frame["y"], (frame["s"] >= 0.4).astype(int), sensitive_features=groups
             )
             assert found[criterion][kind] == pytest.approx(expected)
-    assert found["impact_ratio"]["ratio"] == found["demographic_parity"]["ratio"]
+    rates = (frame["s"] >= 0.4).groupby([groups.school, groups.sex]).mean()
+    assert found["impact_ratio"]["ratio"] == pytest.approx(rates.min() / rates.drop("none").max())
     assert {(row["n_cohorts"], row["n_missing"]) for row in rows} == {(10, 300)}
     assert [found[x]["n_worse"] for x in ("equalised_odds", "predictive_parity")] == [0, None]
 
