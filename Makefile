@@ -3,8 +3,8 @@ VENV ?= .venv
 # The versions that `make dist` ships. For a Spark 3.5 cluster: conf/constraints-spark35.txt
 PINS ?= conf/constraints.txt
 TWO_AT_ONCE = --numprocesses 2 --dist loadfile
-CORE_TESTS = tests/counting tests/tables tests/inputs tests/classes tests/shapes tests/test_*.py \
-	tests/cluster/test_to_spark.py tests/released tests/sql/test_query.py --ignore tests/test_notebook.py
+CORE_TESTS = tests/counting tests/tables tests/inputs tests/classes tests/shapes tests/released \
+	tests/cluster/test_to_spark.py tests/sql/test_query.py $(filter-out %notebook.py,$(wildcard tests/test_*.py))
 
 # With the default shell, macOS's make looks for commands on the PATH that it started with.
 SHELL := bash

@@ -8,7 +8,8 @@ from scipy.stats import rankdata
 def cohorts_of(frame, levels):
     yield "overall", frame
     for level in levels:
-        for values, rows in frame.groupby(list(level)):
+        for values, rows in frame.groupby(list(level) if level[1:] else level[0]):
+            values = values if level[1:] else [values]
             yield ", ".join(f"{n}={v}" for n, v in zip(level, values, strict=True)), rows
 
 

@@ -63,6 +63,12 @@ def to_spark(spark: SparkSession, table: pa.Table) -> DataFrame:
 
     # Spark 3.5 takes Arrow only by way of pandas. Arrow-backed columns keep NULL apart from NaN.
     frame = table.combine_chunks().to_pandas(types_mapper=pd.ArrowDtype)
+    for field in (field for field in table.schema if pa.types.is_nested(field.type)):
+        cells = table[field.name].to_pylist()  # Spark goes through these one by one in any case
+        cells = (
+            [x if x is None else dict(x) for x in cells] if pa.types.is_map(field.type) else cells
+        )
+        frame[field.name] = pd.Series(cells, dtype=object)
     if is_remote(spark):
         return spark.createDataFrame(frame, schema)
     # createDataFrame goes row by row unless a setting of the user's session is changed.

@@ -101,8 +101,8 @@ def _in_common_types(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def as_printed(series: Any) -> pa.Array:
     """A pandas column as the text that pandas shows for it."""
-    return pa.array(
-        series.astype(object).map(str, na_action="ignore"), pa.string(), from_pandas=True
+    return pa.array(map(str, series.astype(object)), pa.string()).take(
+        pa.array(np.arange(len(series)), mask=series.isna().to_numpy())
     )
 
 

@@ -127,6 +127,8 @@ class Calendar:
         """Read all that is spelled like the first unread value, until nothing is left."""
         if not pattern:
             iso = pc.replace_substring_regex(text, r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3")
+            iso = pc.replace_substring_regex(iso, r"(\.\d{6})\d+", r"\1")
+            iso = pc.replace_substring_regex(iso, " UTC$", "Z")  # BigQuery's
             for kind in (WALL_CLOCK, INSTANT):
                 with suppress(pa.ArrowInvalid):
                     return iso.cast(kind)
@@ -160,7 +162,10 @@ class Calendar:
 
 def _patterns(value: str, given: str | None, first: bool, day_first: bool | None) -> list[str]:
     """The formats that may fit a value. A given one is tried first, and after it only ISO's."""
-    from pandas.tseries.api import guess_datetime_format
+    try:
+        from pandas.tseries.api import guess_datetime_format
+    except ImportError:  # before pandas 2.2
+        from pandas._libs.tslibs.parsing import guess_datetime_format
 
     if given and first:
         return [given]
@@ -185,6 +190,8 @@ def _read(text: pa.Array, pattern: str) -> pa.Array:
     import pandas as pd
 
     aware = "%z" in pattern.lower()
+    if "%d" in pattern:  # pandas 1 would take a bare year or month for its first day
+        text = pc.if_else(pc.match_substring_regex(text, r"^\d{4}(\W\d\d?)?$"), None, text)
     try:
         times = pd.to_datetime(text.to_pandas(), format=pattern, errors="coerce", utc=aware)
     except ValueError as error:

@@ -24,7 +24,6 @@ MATRIX = ROWS[list(BY_CLASS["scores"].values())].to_numpy()
 NAMED = [sorted(zip(CLASSES, x, strict=True), key=lambda y: y[1]) for x in MATRIX.tolist()]
 FORMS = {
     "array": pa.array(MATRIX.tolist()),
-    "fixed array": pa.array(MATRIX.tolist(), pa.list_(pa.float64(), 3)),
     "map": pa.array(NAMED, pa.map_(pa.string(), pa.float64())),
     "object": pa.array(map(dict, NAMED)),
     "entries": pa.array([{"prob": p, "label": x.upper()} for x, p in row] for row in NAMED),
@@ -54,6 +53,11 @@ def test_each_form_gives_what_columns_give(spark, tmp_path, either_way, form):
     if form != "map":
         (tmp_path / "rows.json").write_text("\n".join(map(json.dumps, table.to_pylist())))
         assert averages(tmp_path / "rows.json") == averages(table.to_pandas()) == expected
+
+
+def test_an_array_of_fixed_size():
+    fixed = pa.array(MATRIX.tolist(), pa.list_(pa.float64(), 3))
+    assert averages(with_scores(fixed)) == averages(with_scores(FORMS["array"]))
 
 
 def test_a_class_left_out_of_the_top_few_has_no_chance():

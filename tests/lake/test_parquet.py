@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from evallib.errors import ConfigError
-from evallib.lake import open_lake, parquet
+from evallib.lake import open_lake
 from evallib.lake.folder import Folder
 from tests.lake.support import (
     DAYS,
@@ -34,7 +34,7 @@ from tests.lake.support import (
     wait_until,
 )
 
-STEPS = [(parquet, "stage"), (Folder, "replace")]
+STEPS = [(Folder, "stage"), (Folder, "replace")]
 
 
 @pytest.fixture

@@ -49,7 +49,7 @@ def assert_same_rows(found, expected, **tolerance):
         frame = frame[list(expected)].astype(object)
         for name, column in expected.items():
             if name in ("started_at", "finished_at"):
-                frame[name] = pd.to_datetime(frame[name], utc=True).dt.as_unit("us")
+                frame[name] = pd.to_datetime(frame[name], utc=True).astype("datetime64[ns, UTC]")
             elif pd.api.types.is_numeric_dtype(column):
                 frame[name] = frame[name].astype(float)
             else:

@@ -138,7 +138,10 @@ def test_summaries_match_fairlearn(evaluate):
     groups = frame[["school", "sex"]].fillna("none")
     for criterion in ("demographic_parity", "equal_opportunity", "equalised_odds"):
         for kind in ("difference", "ratio"):
-            oracle = getattr(fairlearn, f"{criterion.replace('ised', 'ized')}_{kind}")
+            theirs = criterion.replace("ised", "ized").replace(
+                "equal_opportunity", "true_positive_rate"
+            )
+            oracle = getattr(fairlearn, f"{theirs}_{kind}")
             expected = oracle(
                 frame["y"], (frame["s"] >= 0.4).astype(int), sensitive_features=groups
             )
