@@ -158,6 +158,10 @@ def gateway(s3):
             address = urlsplit(self.path)
             listed = parse_qs(address.query).get("prefix", [""])[0]
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            while self.headers["Transfer-Encoding"]:  # passed on in its chunks
+                body += (size := self.rfile.readline()) + self.rfile.read(int(size, 16) + 2)
+                if not int(size, 16):
+                    break
             if not f"{address.path.rstrip('/')}/{listed}".startswith("/lake/team/"):
                 return self.send_error(403)
             store = HTTPConnection(urlsplit(s3.variables["AWS_ENDPOINT_URL"]).netloc)

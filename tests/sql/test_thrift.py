@@ -109,14 +109,14 @@ def test_the_dashboards_queries_run_on_a_catalog_through_thrift(tmp_path):
     found = bundle.read(folder / "dashboard.zip")
     queries = {Path(x).stem: " ".join(y["sql"].split()) for x, y in found.items() if "sql" in y}
     counts = (
-        f"SELECT '{x}', count(*) FROM ({y}) AS q WHERE run_date = 'latest';"
+        f"SELECT ' {x}@' || count(*) FROM ({y}) AS q WHERE run_date = 'latest';"
         for x, y in queries.items()
     )
     (tmp_path / "queries.sql").write_text("\n".join(["USE screening;", *counts]), encoding="utf-8")
     # The server's sessions do not see the jars that --packages adds.
     jars = ":".join(map(str, (Path.home() / ".cache/evallib/jars").glob("io.*.jar")))
     with thrift(tmp_path, *settings, f"spark.driver.extraClassPath={jars}") as beeline:
-        rows = dict(row for row in beeline("-f", "queries.sql") if row[0] in queries)
+        rows = dict(re.findall(r"([a-z]+)@(\d+)", str(beeline("-f", "queries.sql"))))
 
     for day in DAYS[:2]:
         publish(scheduled(tmp_path), day)
