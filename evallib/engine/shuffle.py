@@ -23,6 +23,8 @@ _OUTPUTS = pa.schema(
     {"kind": pa.string(), "about": pa.binary(), "collected": pa.bool_(), "data": pa.binary()}
 )
 _BATCH_BYTES = 8 << 20
+_FETCH_BYTES = 32 << 20
+"""Spark copies a task's result several times on its way, in heaps of 1 GB by default."""
 _MALLOC_LIMITS = {-1: 384 << 20, -3: 32 << 20}  # glibc's M_TRIM_THRESHOLD and M_MMAP_THRESHOLD
 
 
@@ -58,7 +60,7 @@ class Outputs:
     sizes: Counter[tuple[type, Any, Level]] = field(default_factory=Counter)
     """How many records there are of each type, model and level, wherever they are."""
     remote: DataFrame | None = None
-    remote_kinds: set[type] = field(default_factory=set)
+    remote_bytes: Counter[type] = field(default_factory=Counter)
 
     @classmethod
     def of(cls, found: Iterable[Output]) -> "Outputs":
@@ -71,9 +73,11 @@ class Outputs:
         return sum(size for key, size in self.sizes.items() if key[0] is kind)
 
     def stream(self, kind: type) -> Iterator[Output]:
-        """The outputs of one type, with no more than a task's worth fetched at a time."""
+        """The outputs of one type, with a few tens of megabytes fetched at a time."""
         outputs: Iterable[Output] = (x for x in self.collected if type(x.data) is kind)
         if (remote := self.on_executors(kind)) is not None:
+            pieces = self.remote_bytes[kind] // _FETCH_BYTES
+            remote = remote.repartition(pieces + 1) if pieces else remote
             rows = remote.toLocalIterator(prefetchPartitions=True)
             outputs = chain(outputs, (pickle.loads(row.data) for row in rows))
         # What a lost executor held is made again from the input, which must not have changed.
@@ -92,7 +96,7 @@ class Outputs:
 
     def on_executors(self, kind: type) -> DataFrame | None:
         """One column, `data`, of pickled outputs."""
-        if self.remote is None or kind not in self.remote_kinds:
+        if self.remote is None or kind not in self.remote_bytes:
             return None
         wanted = (self.remote["kind"] == kind.__name__) & ~self.remote["collected"]
         return self.remote.where(wanted).select("data")
@@ -141,13 +145,13 @@ def map_reduce(
         return Outputs.of(pickle.loads(row[0]) for row in reduced.select("data").toLocalIterator())
     outputs = Outputs(remote=reduced)
     for about, data in reduced.select("about", F.when(F.col("collected"), F.col("data"))).collect():
-        kind, model, level, size = pickle.loads(about)
+        kind, model, level, size, length = pickle.loads(about)
         outputs.sizes[kind, model, level] += size
         if data is None:
-            outputs.remote_kinds.add(kind)
+            outputs.remote_bytes[kind] += length
         else:
             outputs.collected.append(pickle.loads(data))
-    if not outputs.remote_kinds:
+    if not outputs.remote_bytes:
         outputs.release()
     return outputs
 
@@ -158,7 +162,8 @@ def _listed(outputs: Iterator[Output], room: int) -> Iterator[tuple[Any, ...]]:
         kind, data = type(output.data), pickle.dumps(output, 5)
         collected = not issubclass(kind, Detail) and len(data) <= room
         room -= len(data) * collected
-        yield kind.__name__, pickle.dumps((kind, *output[:2], len(output.data))), collected, data
+        about = pickle.dumps((kind, *output[:2], len(output.data), len(data)))
+        yield kind.__name__, about, collected, data
 
 
 def _batched(rows: Iterable[tuple[Any, ...]], schema: pa.Schema) -> Batches:
