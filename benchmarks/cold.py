@@ -35,7 +35,7 @@ def seconds(*command: object, runs: int = 1) -> float:
 def time_commands(work: Workload, scratch: Path, peer: str, runs: int) -> None:
     folder, config, output = work.write(DATA), scratch / "config.yaml", scratch / work.name
     settings = {"name": "bench", "input": str(folder), "output": str(output)} | settings_for(work)
-    config.write_text(yaml.safe_dump(settings))
+    config.write_text(yaml.safe_dump(settings | {"engine": "auto"}))
     (scratch / "peer.py").write_text(peer)
     argument = scratch / "trivial" if peer is TRIVIAL else folder
     evallib = [sys.executable, "-m", "evallib"]
@@ -46,7 +46,7 @@ def time_commands(work: Workload, scratch: Path, peer: str, runs: int) -> None:
         seconds(*evallib, "run", config, runs=runs),
         seconds(*evallib, "check", config),
         seconds(*evallib, "init", folder),
-        seconds(*evallib, "report", output),
+        seconds(*evallib, "report", output, "--internal"),
         seconds(*evallib, "sql", output, "SELECT * FROM findings", runs=3),
     )
 
@@ -54,7 +54,7 @@ def time_commands(work: Workload, scratch: Path, peer: str, runs: int) -> None:
 def main() -> None:
     row("Rows", "Plain Spark job", "spark-submit", "run", "check", "init", "report", "sql")
     with tempfile.TemporaryDirectory() as scratch:
-        small = replace(Workload(), name="10000_rows", rows=10_000, files=1, schools=20)
+        small = replace(Workload(), name="10000_csv", rows=10_000, files=1, schools=20, format="csv")
         time_commands(small, Path(scratch), TRIVIAL, runs=3)
         time_commands(Workload(), Path(scratch), BY_HAND, runs=1)
 
