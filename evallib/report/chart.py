@@ -75,7 +75,8 @@ def chart(
     }
     wanted["cohorts"] = [at for at in content.listing.place[chosen].tolist() if at >= 0]
     lines = min(len(chosen), _MOST_INTERVALS) if kind == "intervals" else 0
-    return Chart(render_chart(content, wanted), 230 + 20 * max(lines, 3) if lines else 470)
+    height = 250 + max(20 * lines, 30 * min(lines, 8)) if lines else 470
+    return Chart(render_chart(content, wanted), height)
 
 
 def _choice(keyword: str, given: object, known: Sequence[str]) -> str:
