@@ -54,7 +54,9 @@ def time_commands(work: Workload, scratch: Path, peer: str, runs: int) -> None:
 def main() -> None:
     row("Rows", "Plain Spark job", "spark-submit", "run", "check", "init", "report", "sql")
     with tempfile.TemporaryDirectory() as scratch:
-        small = replace(Workload(), name="10000_csv", rows=10_000, files=1, schools=20, format="csv")
+        small = replace(
+            Workload(), name="10000_csv", rows=10_000, files=1, schools=20, format="csv"
+        )
         time_commands(small, Path(scratch), TRIVIAL, runs=3)
         time_commands(Workload(), Path(scratch), BY_HAND, runs=1)
 

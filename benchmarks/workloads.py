@@ -29,6 +29,8 @@ class Workload:
     files: int = 8
     schools: int = 1000
     levels: tuple[tuple[str, ...], ...] = LEVELS
+    zipf: float | None = None
+    """The exponent of Zipf's law for the schools' sizes. Without one they are lognormal."""
     largest_share: float = 0.0
     traits: int = 0
     models: int = 1
@@ -76,6 +78,8 @@ class Workload:
     def _draw(self, index: int) -> pa.Table:
         rows = self.rows // self.files
         sizes = np.random.default_rng(0).lognormal(0, 1, self.schools)
+        if self.zipf is not None:
+            sizes = np.arange(1.0, self.schools + 1) ** -self.zipf
         shares = sizes / sizes.sum() * (1 - self.largest_share)
         shares[0] += self.largest_share
         rng = np.random.default_rng([1, index])
@@ -112,3 +116,10 @@ class Workload:
             return pa.array(codes)
         prefix = "the northern district's register of " * 2 if self.spelling == "long" else ""
         return pa.array([f"{prefix}{kind}_{i:04}" for i in range(codes.max() + 1)]).take(codes)
+
+
+STANDARD = {
+    "1,000 schools": Workload(),
+    "1,000 schools by Zipf's law": Workload("zipf", zipf=0.8),
+    "12 schools by Zipf's law": Workload("twelve", schools=12, zipf=0.8),
+}

@@ -154,7 +154,7 @@ def count_further(run: Run, steps: set[Need | Table]) -> None:
         run.close()
         known.counted, known.details, run.outputs = counted, outputs.passes, outputs
     if Need.PARENTS in steps and not known.placed and (levels := levels_ranked_in_parents(config)):
-        known.placed = place_in_parents(scanner, known.counted.cohorts, run.outputs, levels)
+        known.placed = place_in_parents(scanner, known.counted, run.outputs, levels)
     if Need.PAIRS in steps and not known.pairs and config.pairs:
         known.pairs = count_pairs(scanner, known.counted, run.outputs)
     if Need.SPOTS in steps and known.spots is None:
@@ -260,6 +260,6 @@ def open_output(config: Config, engine: Engine) -> WritableLake:
 def _count(
     scanner: Scanner, thresholds: Thresholds, details: bool
 ) -> tuple[Counted, count.MainOutputs]:
-    # The AUC of a parent without one cohort is found by subtraction, which must be exact.
-    exact = bool(levels_ranked_in_parents(scanner.config))
-    return count.count_cohorts(scanner, thresholds, exact, details)
+    config = scanner.config
+    steps = bool(config.pairs or levels_ranked_in_parents(config))
+    return count.count_cohorts(scanner, thresholds, details, steps)

@@ -34,14 +34,12 @@ class Tuning(Section):
     search_values: PositiveInt = 4_000_000
     """For each label, the combinations that the search holds, times its columns and models."""
 
-    largest_share: PositiveFloat = 0.05
-    """Levels are shuffled together by a dimension only if none of its values has more rows."""
     rows_per_bucket: PositiveInt = 1_000_000
     rows_per_task: PositiveInt = 12_000_000
     """How finely the shuffle is divided, and how much of it one task reduces."""
     reduce_rows: PositiveInt = 250_000
     """The size of a shuffle block, and of what is reduced at a time: about what fits in cache."""
-    held_rows: PositiveInt = 3_000_000
+    held_rows: PositiveInt = 8_000_000
     """A task that has received this many rows for one bucket combines them into bins."""
     range_rows: PositiveInt = 500_000
     """A cohort with more rows is refined in ranges of scores, and paired on a grid."""

@@ -1,6 +1,6 @@
 """One model's scores as rows and as bins, and the histograms that they make."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from math import inf
 from typing import Any
@@ -10,18 +10,16 @@ import numpy as np
 from evallib.config import Classifier
 from evallib.inputs.rows import Rows
 from evallib.stats import arrays
-from evallib.stats.arrays import Array, frequencies, lookup, order_by_code
+from evallib.stats.arrays import Array, order_by_code
 from evallib.stats.calibration import surprise_at
-from evallib.stats.categorical import code_type
 from evallib.stats.counts import NO, UNKNOWN, YES, ProbabilitySums, Sums
-from evallib.stats.histograms import Histograms, bin_openings, coarse_openings
+from evallib.stats.histograms import Histograms, bin_openings
 from evallib.stats.keys import Keys, Level
 from evallib.stats.lists import exploded
 from evallib.stats.rates import Tally
 from evallib.stats.records import Records
 
 EXCLUDED, UNSCORED = 3, 4
-_OUTCOMES = 5
 
 
 @dataclass(frozen=True)
@@ -71,7 +69,7 @@ Keyed = Any
 """Any `Records` that have `keys`."""
 
 
-def keyed_by(parts: Parts, level: Level) -> Parts:
+def keyed_by(parts: Sequence[Keyed], level: Level) -> list[Keyed]:
     return [replace(part, keys=part.keys.only(level)) for part in parts]
 
 
@@ -81,6 +79,15 @@ def one_per_value(records: Keyed, dimension: str | None) -> Keyed:
     if keys is records.keys:
         return records
     return replace(replace(records, keys=records.keys.only(())).take(source), keys=keys)
+
+
+def by_outcome(tally: Callable[[int], Tally], highest: int) -> Sums:
+    """Sums from the tally of each outcome, given the highest outcome that any row has."""
+    sums = Sums(tally(YES), tally(NO), tally(UNKNOWN) if highest >= UNKNOWN else None)
+    if highest < EXCLUDED:
+        return sums
+    unscored = tally(UNSCORED).rows
+    return replace(sums, excluded=tally(EXCLUDED).rows + unscored, unscored=unscored)
 
 
 @dataclass(frozen=True)
@@ -95,17 +102,14 @@ class Binning:
 
     def measure(self, rows: ScoredRows) -> Sums:
         """What each row adds to the sums of its bin."""
-        outcome, weight, highest = rows.outcome, rows.weight, rows.outcome.max(initial=NO)
+        outcome, weight = rows.outcome, rows.weight
 
         def tally(code: int) -> Tally:
             member = outcome == code
             weighed = member if weight is None else member * weight
             return Tally(weighed, weighed**2, member) if self.sampling else Tally(weighed)
 
-        sums = Sums(tally(YES), tally(NO), tally(UNKNOWN) if highest >= UNKNOWN else None)
-        if highest >= EXCLUDED:
-            unscored = tally(UNSCORED).rows
-            sums = replace(sums, excluded=tally(EXCLUDED).rows + unscored, unscored=unscored)
+        sums = by_outcome(tally, outcome.max(initial=NO))
         if self.probability:
             labelled, p = sums.positives.weight + sums.negatives.weight, np.maximum(rows.score, 0)
             truth = np.where(outcome == YES, p, 1 - p)
@@ -116,7 +120,7 @@ class Binning:
 
     def rank(self, parts: Parts) -> Bins:
         """Put rows and bins together as bins, with the highest score first."""
-        kinds = _by_type(parts)
+        kinds = by_type(parts)
         if len(kinds) == 1 and isinstance(rows := kinds[0], ScoredRows):
             order, low = arrays.order_by_score(rows.score)
             weight = None if rows.weight is None else rows.weight.take(order)
@@ -137,47 +141,6 @@ class Binning:
         owners = bins.spread(np.arange(len(keys)))
         return Bins(keys.take(owners), bins.low, bins.highest, bins.rows, bins.sums)
 
-    def combine(self, parts: Parts) -> Parts:
-        """Coarsen the records of each large cohort, and leave the others as they are."""
-        return [combined for records in _by_type(parts) for combined in self._combine(records)]
-
-    def _combine(self, records: ScoredRows | Bins) -> Parts:
-        keys = records.keys
-        # Combining is only ever for speed, and seldom pays unless some value of the dimension with
-        # the most values is several times the limit. That is much quicker to see.
-        if len(keys.level) > 1 and isinstance(records, ScoredRows):
-            widest = max(keys.dimensions.values(), key=lambda column: len(column.values))
-            if frequencies(widest.codes, len(widest.values)).max() <= 4 * self.exact_rows:
-                return [records]
-        codes, count = keys.codes()
-        rows = records.rows if isinstance(records, Bins) else None
-        sizes = frequencies(codes, count) if rows is None else np.bincount(codes, rows, count)
-        if not (large := sizes > self.exact_rows).any():
-            return [records]
-        light = [records.take(np.flatnonzero(~lookup(large, codes)))] if sizes[~large].any() else []
-        if isinstance(records, ScoredRows) and records.weight is None and not self.probability:
-            return [self._coarsen_unweighted(records, codes, large), *light]
-        heavy = records.take(np.flatnonzero(lookup(large, codes))) if light else records
-        return [self.coarsen([heavy]), *light]
-
-    def _coarsen_unweighted(self, records: ScoredRows, codes: Array, large: Array) -> Bins:
-        """A faster `coarsen` for the large cohorts, where rows of one outcome differ only in score.
-
-        It sorts the scores of each cohort and outcome alone, and so need not carry other columns.
-        """
-        kinds = codes.astype(code_type(_OUTCOMES * len(large))) * _OUTCOMES + records.outcome
-        order, sizes = order_by_code(kinds), frequencies(kinds, _OUTCOMES * len(large))
-        ends, found = np.cumsum(sizes), []
-        for kind in np.flatnonzero(sizes * np.repeat(large, _OUTCOMES)):
-            members = order[ends[kind] - sizes[kind] : ends[kind]]
-            scores = np.sort(records.score.take(members))[::-1].copy()
-            firsts = np.flatnonzero(coarse_openings(scores, self.cuts))
-            rows = arrays.run_lengths(firsts, len(scores))
-            found.append((members[firsts], scores[firsts + rows - 1], scores[firsts], rows))
-        examples, low, high, rows = map(np.concatenate, zip(*found, strict=True))
-        bins = replace(records.take(examples), weight=rows)
-        return Bins(bins.keys, low, high, rows, self.measure(bins))
-
     def _as_bins(self, records: ScoredRows | Bins) -> Bins:
         if isinstance(records, Bins):
             return records
@@ -185,7 +148,7 @@ class Binning:
         return Bins(records.keys, records.score, records.score, single, self.measure(records))
 
 
-def _by_type(parts: Parts) -> Parts:
+def by_type(parts: Parts) -> Parts:
     rows = [part for part in parts if isinstance(part, ScoredRows)]
     bins = [part for part in parts if isinstance(part, Bins)]
     return [*([ScoredRows.concat(rows)] if rows else []), *([Bins.concat(bins)] if bins else [])]

@@ -2,46 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from math import prod
 from typing import Any
 
-import numpy as np
-
-from evallib.counting.binning import Parts, ScoredRows, keyed_by, one_per_value
+from evallib.counting.binning import Bins, Parts, ScoredRows, by_type, keyed_by
+from evallib.counting.combining import combine, combine_levels, mostly_large
+from evallib.counting.level_groups import LevelGroup, dimensions_of
 from evallib.counting.passes import Aggregation, Pass
-from evallib.counting.scanner import Scanner
 from evallib.counting.summaries import Summariser
 from evallib.engine.shuffle import Output
 from evallib.inputs.rows import Rows
-from evallib.stats.histograms import EXACT_ROWS
-from evallib.stats.keys import Keys, Level
-
-
-@dataclass(frozen=True)
-class LevelGroup:
-    """Levels whose rows are shuffled only once, since they all have the dimensions of `key`."""
-
-    key: Level
-    levels: tuple[Level, ...]
-    listed: str | None
-    """The dimension that is a list, which all of the levels have or none."""
-
-    @property
-    def dimensions(self) -> Level:
-        return tuple(dict.fromkeys(name for level in self.levels for name in level))
-
-
-def group_levels(scanner: Scanner, levels: Sequence[Level]) -> list[LevelGroup]:
-    """Group levels by a dimension that spreads the sample's rows well. This only affects speed."""
-    sample, largest = scanner.sample[0], scanner.config.tuning.largest_share
-    columns = {} if sample is None else sample.keys.dimensions
-    spread = [name for name, x in columns.items() if np.bincount(x.codes).max() <= largest * len(x)]
-    spread.sort(key=lambda name: -sum(name in level for level in levels))
-    grouped: dict[tuple[Level, str | None], list[Level]] = {}
-    for level in levels:
-        key = next(((name,) for name in spread if name in level), level)
-        grouped.setdefault((key, scanner.config.list_in(level)), []).append(level)
-    return [LevelGroup(key, tuple(members), listed) for (key, listed), members in grouped.items()]
+from evallib.stats.keys import Level
 
 
 @dataclass(frozen=True)
@@ -57,25 +27,32 @@ class CohortAggregation(Aggregation):
         return self.group.key
 
     def map(self, rows: Rows) -> Parts:
-        return self.combine([ScoredRows.of(rows, self.summariser.classifier)])
+        return [records for _, records in _map_together(rows, {0: self})]
 
     def combine(self, parts: Parts) -> Parts:
-        keyed = keyed_by(parts, self.group.dimensions)
-        return self.summariser.binning.combine([one_per_value(x, self.group.listed) for x in keyed])
+        return combine(self.summariser.binning, parts)
 
     def reduce(self, parts: Parts) -> Iterator[Output]:
-        binning = self.summariser.binning
-        ranked = binning.rank(parts)
-        for level in self.group.levels:
-            bins, keys = binning.histograms(ranked, level)
+        for level, ranked in self._ranked(by_type(parts)):
+            bins, keys = self.summariser.binning.histograms(ranked, level)
             for records in self.summariser.cohorts(bins, keys, level in self.cells_only):
                 yield Output(self.summariser.model, level, records)
+
+    def _ranked(self, parts: Parts) -> Iterator[tuple[Level, Bins]]:
+        """Whole cohorts of each level in the order of their scores, by a grid or by one sort."""
+        binning, levels, rows = self.summariser.binning, self.group.levels, parts[-1]
+        if isinstance(rows, Bins) or not mostly_large(binning, rows, levels):
+            ranked = binning.rank(parts)
+            yield from ((level, ranked) for level in levels)
+            return
+        for level, combined in combine_levels(binning, rows, levels):
+            yield from ((level, x if isinstance(x, Bins) else binning.rank([x])) for x in combined)
 
 
 @dataclass(frozen=True)
 class CohortPass(Pass):
     def map(self, rows: Rows) -> Iterator[tuple[int, Any]]:
-        """Gives what each aggregation's own `map` would, with less sorting."""
+        """Gives what each aggregation's own `map` would, with less work."""
         by_model: dict[str, dict[int, CohortAggregation]] = {}
         for at, aggregation in enumerate(self.aggregations):
             if isinstance(aggregation, CohortAggregation):
@@ -83,29 +60,22 @@ class CohortPass(Pass):
             else:
                 yield from ((at, records) for records in aggregation.map(rows))
         for own in by_model.values():
-            scored = ScoredRows.of(rows, next(iter(own.values())).summariser.classifier)
-            for dimensions, members in _pools(scored.keys, own) if len(scored) else ():
-                parts = keyed_by([scored], dimensions)
-                if len(members) > 1:
-                    parts = own[members[0]].summariser.binning.combine(parts)
-                for member in members:
-                    yield from ((member, part) for part in own[member].combine(parts))
+            yield from _map_together(rows, own)
 
 
-def _pools(keys: Keys, aggregations: dict[int, CohortAggregation]) -> list[tuple[Level, list[int]]]:
-    """Pool aggregations with so few cohorts between them that their rows can be binned together."""
+def _map_together(rows: Rows, own: dict[int, CohortAggregation]) -> Iterator[tuple[int, Any]]:
+    """One classifier's records, each with the position of its aggregation.
 
-    def cohorts(dimensions: Level) -> int:
-        return prod(len(keys[name].values) for name in dimensions)
-
-    pools: list[tuple[Level, list[int]]] = []
-    for member in sorted(aggregations, key=lambda at: -cohorts(aggregations[at].group.dimensions)):
-        own = aggregations[member].group.dimensions
-        for index, (dimensions, members) in enumerate(pools):
-            joint = tuple(dict.fromkeys(dimensions + own))
-            if cohorts(joint) <= len(keys) / (2 * EXACT_ROWS):
-                pools[index] = joint, [*members, member]
-                break
-        else:
-            pools.append((own, [member]))
-    return pools
+    A group of several levels is sent rows. A level on its own is sent bins where it can be.
+    """
+    summariser = next(iter(own.values())).summariser
+    scored = ScoredRows.of(rows, summariser.classifier)
+    for share in dict.fromkeys(x.group.share for x in own.values()) if len(scored) else ():
+        groups = {at: x.group for at, x in own.items() if x.group.share == share}
+        levels = [level for group in groups.values() for level in group.levels]
+        taken = share.of(keyed_by([scored], dimensions_of(levels))[0])
+        alone = {group.levels[0]: at for at, group in groups.items() if len(group.levels) == 1}
+        for level, parts in combine_levels(summariser.binning, taken, list(alone)):
+            yield from ((alone[level], part) for part in parts)
+        for at in groups.keys() - alone.values():
+            yield at, keyed_by([taken], groups[at].dimensions)[0]

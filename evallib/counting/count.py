@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evallib.config import Config
-from evallib.counting.cohort_pass import CohortAggregation, CohortPass, group_levels
+from evallib.counting.cohort_pass import CohortAggregation, CohortPass
 from evallib.counting.decision_pass import DecisionAggregation
+from evallib.counting.level_groups import group_levels
 from evallib.counting.limits import refuse_excess
-from evallib.counting.passes import Aggregation, ById, summed_by_cohort
+from evallib.counting.passes import Aggregation, ById, summed_by_id
 from evallib.counting.range_pass import range_pass
 from evallib.counting.scanner import Scanner
 from evallib.counting.search_pass import CombinationAggregation
@@ -65,13 +66,15 @@ def choose_thresholds(scanner: Scanner) -> Thresholds:
 
 
 def count_cohorts(
-    scanner: Scanner, thresholds: Thresholds, exact: bool, details: bool
+    scanner: Scanner, thresholds: Thresholds, details: bool, steps: bool
 ) -> tuple[Counted, MainOutputs]:
     """Count every classifier in every cohort, and in every stratum that `adjust_for` needs."""
     config = scanner.config
-    max_error, strata = 0 if exact else config.auc.max_error, _strata(config)
+    max_error, strata = config.auc.max_error, _strata(config)
     ranked = {name: x for name, x in thresholds.items() if config.classifiers[name].score}
-    summarisers = [Summariser(config, *model, max_error, details) for model in ranked.items()]
+    summarisers = [
+        Summariser(config, *model, max_error, details, steps) for model in ranked.items()
+    ]
     searching = [CombinationAggregation(config, thresholds)] if config.searched else []
     deciding = [
         DecisionAggregation(config, model, group, details)
@@ -89,7 +92,7 @@ def count_cohorts(
     combined = searching[0].gathered(outputs) if searching else (None, True)
 
     found = _refined(scanner, summarisers, outputs)
-    rankings, counts = summed_by_cohort(cohorts, found.stream(ById)), {}
+    rankings, counts = summed_by_id(cohorts.ids, found.stream(ById)), {}
     for model in thresholds:
         own = [levels[model, level] for level in config.levels]
         order = find(np.concatenate([part.keys.ids() for part in own]), cohorts.ids)

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evallib.config import Config
-from evallib.counting.binning import one_per_value
-from evallib.counting.cohort_pass import LevelGroup
+from evallib.counting.level_groups import LevelGroup
 from evallib.counting.passes import Aggregation
 from evallib.engine.shuffle import Output
 from evallib.inputs.rows import Rows
@@ -45,7 +44,7 @@ class DecisionAggregation(Aggregation):
         sums = Decided(tally, ones, self._surprise(rows, weight))
         keys, decision = rows.keys.only(self.group.dimensions), rows.decisions[self.model]
         merged = Decisions(keys, rows.label, decision + rows.dropped, sums).merged()
-        return [one_per_value(merged, self.group.listed)]
+        return [self.group.share.of(merged)]
 
     def _surprise(self, rows: Rows, weight: Array) -> Array | None:
         if not (self.config.classes and self.config.models[self.model].probability):

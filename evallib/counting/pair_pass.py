@@ -1,160 +1,221 @@
-"""A further pass that keeps two models' scores side by side, for the paired tests."""
+"""A further pass that keeps two models' scores side by side, for the paired tests.
+
+Rows go to a reduce task, which places them exactly. Those of the largest cohorts are placed by the
+map tasks instead, on the steps of each model's ROC curve.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pyarrow as pa
 
-from evallib.config import Classifier
-from evallib.counting.binning import Binning, Bins, ScoredRows, one_per_value
-from evallib.counting.cohort_pass import LevelGroup, group_levels
+from evallib.config import Config
+from evallib.counting.binning import by_outcome, one_per_value
 from evallib.counting.count import MainOutputs
-from evallib.counting.passes import Aggregation, ById, Pass, summed_by_cohort
-from evallib.counting.placing import place, sum_placements
-from evallib.counting.range_pass import RangeIndex
+from evallib.counting.level_groups import LevelGroup, group_levels
+from evallib.counting.passes import Aggregation, ById, Pass, Summing, summed_by_id
+from evallib.counting.placing import LABELS, Labels, Stairs, place
+from evallib.counting.range_index import Scores, among
 from evallib.counting.scanner import Scanner
 from evallib.counting.summaries import RocSteps
 from evallib.engine.shuffle import Output
 from evallib.inputs.rows import Rows
-from evallib.stats.arrays import Array, order_by_score
-from evallib.stats.categorical import Categorical, combinations
-from evallib.stats.counted import Counted
-from evallib.stats.counts import UNKNOWN, Cells, Paired, Placed, Sums
+from evallib.stats.arrays import Array, marked, members_of, order_by_score, sums_by
+from evallib.stats.counted import Counted, Thresholds
+from evallib.stats.counts import UNKNOWN, YES, Cells, Paired, Placed
 from evallib.stats.keys import Keys, Level
 from evallib.stats.rates import Tally
 from evallib.stats.records import Records
 
+Pair = tuple[str, str]
+_FLAGS = 4
+
 
 @dataclass(frozen=True)
-class PairedScores(Records):
-    """Rows, or sums of rows that agree in their cohort, their flags and both scores."""
+class _PairedRows(Records):
+    """Rows that both models have scored."""
 
     keys: Keys
     flags: Array
-    """2 if the baseline flags them, plus 1 if the candidate does."""
+    """2 if the baseline flags it, plus 1 if the candidate does."""
     baseline: Array | None
     candidate: Array | None
     """The scores, if both models give them."""
-    sums: Sums
+    labels: Labels
 
     @property
     def scores(self) -> list[Array]:
         return [x for x in (self.baseline, self.candidate) if x is not None]
 
 
-def count_pairs(
-    scanner: Scanner, counted: Counted, main: MainOutputs
-) -> dict[tuple[str, str], Paired]:
+@dataclass(frozen=True)
+class _Pairing:
+    """What the aggregations of one pair share."""
+
+    config: Config
+    pair: Pair
+    thresholds: Thresholds
+    large: Array
+    """The ids of the cohorts whose rows are too many to shuffle."""
+
+    @property
+    def ranks(self) -> bool:
+        return all(self.config.classifiers[name].score for name in self.pair)
+
+    def rows(self, rows: Rows) -> _PairedRows:
+        both = [self.config.classifiers[name] for name in self.pair]
+        rows = rows.of(both[1].model)
+        before, after = map(rows.flags, both, (self.thresholds[name] for name in self.pair))
+        old, new = (rows.score(x) if self.ranks else None for x in both)
+        labels = Labels(both[1].answers(rows.label), rows.weight)
+        paired = _PairedRows(rows.keys, 2 * before + after, old, new, labels)
+        return paired.take(marked(np.maximum(before, after) < UNKNOWN))
+
+    def sums(self, rows: _PairedRows, cohort: Array, cohorts: int, placed: list[Array]) -> Paired:
+        """`placed` has the rows' placements by each model, if both give scores."""
+        labels, sampling = rows.labels, self.config.sampling
+        kind = np.min_scalar_type(cohorts * _FLAGS)
+        group = labels.in_groups(cohort.astype(kind) * _FLAGS + rows.flags, cohorts * _FLAGS)
+        weight = labels.weight
+        summed = [weight, weight**2, None] if sampling and weight is not None else [weight]
+        tally = Tally(*(sums_by(group, x, cohorts * _FLAGS * LABELS) for x in summed))
+        sums = by_outcome(lambda label: tally.take(slice(label, None, LABELS)), UNKNOWN)
+        neither, candidate, baseline, both = (
+            sums.take(slice(at, None, _FLAGS)) for at in range(_FLAGS)
+        )
+        won, change = np.zeros(cohorts), Placed.zeros(cohorts)
+        if placed:
+            positives = np.flatnonzero(labels.label == YES)
+            weights = 1 if weight is None else weight.take(positives)
+            won = sums_by(cohort.take(positives), weights * placed[0].take(positives), cohorts)
+            change = labels.sum_placements(placed[1] - placed[0], cohort, cohorts, sampling)
+        return Paired(
+            baseline=Cells.of(baseline.map(np.add, both), neither.map(np.add, candidate)),
+            candidate=Cells.of(candidate.map(np.add, both), neither.map(np.add, baseline)),
+            moved=Cells.of(candidate, baseline),
+            baseline_won=won,
+            change=change,
+        )
+
+
+def count_pairs(scanner: Scanner, counted: Counted, main: MainOutputs) -> dict[Pair, Paired]:
     """Count each pair under `compare`, on the rows that both have scored."""
-    config, cohorts, binning = scanner.config, counted.cohorts, Binning(scanner.config.sampling)
-
-    def grid(model: str, ids: Array) -> RangeIndex:
-        """Steps along each large cohort's ROC curve."""
-        threshold = counted.thresholds[model]
-        parts = [output.data for output in main.stream(RocSteps) if output.model == model]
-        ends = [-np.inf] if threshold is None else [-np.inf, threshold]
-        steps = RocSteps.concat(parts + [RocSteps(ids, np.full(len(ids), end)) for end in ends])
-        steps = steps.take(np.isin(steps.id, ids))
-        return RangeIndex(steps.id, steps.low)
-
-    aggregations = []
+    config, cohorts, steps = scanner.config, counted.cohorts, list(main.stream(RocSteps))
+    on_steps, shuffled, recounted = [], [], []
     for pair in config.pairs:
-        both = [(config.classifiers[x], counted.thresholds[x]) for x in pair]
-        ranks = all(classifier.score for classifier, _ in both)
-        large = np.minimum(*(counted.counts[x].rows for x in pair)) > config.tuning.range_rows
-        crowded = [x for x, members in cohorts.positions.items() if ranks and large[members].any()]
-        groups = [LevelGroup(level, (level,), config.list_in(level)) for level in crowded]
-        groups += group_levels(scanner, [level for level in config.levels if level not in crowded])
-        for group in groups:
-            grids = [grid(x, cohorts.ids[large]) for x in pair if group.levels[0] in crowded]
-            aggregations.append(_PairAggregation(pair, both, group, binning, ranks, grids))
-    outputs = scanner.run(Pass("Pairing the models", aggregations))
-    paired = summed_by_cohort(cohorts, outputs.stream(ById))
+        counts = [counted.counts[name] for name in pair]
+        large = np.minimum(*(x.rows for x in counts)) > config.tuning.range_rows
+        pairing = _Pairing(config, pair, counted.thresholds, np.sort(cohorts.ids[large]))
+        small = [level for level, own in cohorts.positions.items() if not large[own].all()]
+        shuffled += [_BySort(pairing, group) for group in group_levels(scanner, small)]
+        if levels := [level for level, own in cohorts.positions.items() if large[own].any()]:
+            stairs = [Stairs.of(steps, name, pairing.large) for name in pair if pairing.ranks]
+            on_steps.append(_OnSteps(pair, pairing, levels, stairs))
+            differ = config.input.model_column or any(x.unscored[large].any() for x in counts)
+            recounted += [on_steps[-1]] if stairs and differ else []
+    if recounted:
+        on_steps = _with_common_rows(scanner, on_steps, recounted)
+    outputs = scanner.run(Pass("Pairing the models", [*on_steps, *shuffled]))
+    paired = summed_by_id(cohorts.ids, outputs.stream(ById))
     outputs.release()
-    no_rows = Tally(np.zeros(4 * len(cohorts)))
-    nothing_in_common = _cells(Sums(no_rows, no_rows))
-    return {pair: paired.get(pair, nothing_in_common) for pair in config.pairs}
+    nobody = np.empty(0, dtype=np.uint8)
+    no_rows = _PairedRows(Keys({}, 0), nobody, None, None, Labels(nobody, None))
+    return {
+        x: paired.get(x) or pairing.sums(no_rows, nobody, len(cohorts), []) for x in config.pairs
+    }
 
 
 @dataclass(frozen=True)
-class _PairAggregation(Aggregation):
-    pair: tuple[str, str]
-    both: list[tuple[Classifier, float | None]]
-    """The baseline and the candidate, each with its threshold."""
+class _BySort(Aggregation):
+    """The cohorts of a group of levels, all but the large ones."""
+
+    pairing: _Pairing
     group: LevelGroup
-    binning: Binning
-    ranks: bool
-    """Whether both give scores, so that their AUCs can be compared."""
-    grids: list[RangeIndex]
-    """For each, the steps that the scores of a large cohort are rounded down to."""
 
     @property
     def key(self) -> Level:
         return self.group.key
 
-    def map(self, rows: Rows) -> Iterator[PairedScores]:
-        (baseline, _), (candidate, _) = self.both
-        rows = rows.of(candidate.model)
-        before, after = (rows.flags(*one) for one in self.both)
-        keys, label = rows.keys.only(self.group.dimensions), candidate.answers(rows.label)
-        sums = self.binning.measure(ScoredRows(keys, np.empty(0), label, rows.weight))
-        scores = [rows.score(x) if self.ranks else None for x in (baseline, candidate)]
-        pairs = PairedScores(keys, 2 * before + after, scores[0], scores[1], sums)
-        if (lacking := np.maximum(before, after) == UNKNOWN).any():
-            pairs = pairs.take(~lacking)
-        if not len(pairs := one_per_value(pairs, self.group.listed)):
-            return
-        if not self.grids:
-            yield from self.combine([pairs])
-            return
-        cohorts = self.grids[0].cohort_of(pairs.keys)
-        if not (large := cohorts >= 0).all():
-            yield pairs.take(~large)
-            pairs, cohorts = pairs.take(large), cohorts[large]
-        if len(pairs):
-            low = [x.floor(cohorts, y) for x, y in zip(self.grids, pairs.scores, strict=True)]
-            yield from self.combine([replace(pairs, baseline=low[0], candidate=low[1])])
+    def map(self, rows: Rows) -> list[_PairedRows]:
+        paired = self.pairing.rows(rows)
+        paired = self.group.share.of(replace(paired, keys=paired.keys.only(self.group.dimensions)))
+        if not len(paired) or len(self.group.levels) > 1:
+            return [paired]
+        cohorts, cohort = paired.keys.distinct()
+        return [paired.take(members_of(~np.isin(cohorts.ids(), self.pairing.large), cohort))]
 
-    def combine(self, parts: Sequence[PairedScores]) -> list[PairedScores]:
-        pairs = PairedScores.concat(parts)
-        if self.ranks and not self.grids:
-            return [pairs]
-        values = [Categorical.of(pa.array(x)) for x in (pairs.flags, *pairs.scores)]
-        examples, alike = combinations([*pairs.keys.dimensions.values(), *values], len(pairs))
-        return [replace(pairs.take(examples), sums=pairs.sums.sum_by(alike))]
-
-    def reduce(self, parts: Sequence[PairedScores]) -> Iterator[Output]:
-        pairs = PairedScores.concat(parts)
-        ranked = [_ranked(pairs, own) for own in pairs.scores]
+    def reduce(self, parts: Sequence[_PairedRows]) -> Iterator[Output]:
+        rows = _PairedRows.concat(parts)
+        ranked = [(scores, order_by_score(scores)[0]) for scores in rows.scores]
         for level in self.group.levels:
-            cohorts, cohort = pairs.keys.only(level).distinct()
-            flags = cohort.astype(np.int64) * 4 + pairs.flags
-            paired = _cells(pairs.sums.sum_by(flags, 4 * len(cohorts)))
-            if self.ranks:
-                old, new = ([x.take(back) for x in place(bins, level)] for bins, back in ranked)
-                change = sum_placements(pairs.sums, [new[0] - old[0], new[1] - old[1]], cohort)
-                won = np.bincount(cohort, pairs.sums.positives.weight * old[0])
-                paired = replace(paired, baseline_won=won, change=change)
-            yield Output(self.pair, level, ById(cohorts.ids(), paired))
+            cohorts, cohort = rows.keys.only(level).distinct()
+            if (small := ~np.isin(ids := cohorts.ids(), self.pairing.large)).any():
+                placed = [place(rows.labels, *each, cohort) for each in ranked]
+                sums = ById(ids, self.pairing.sums(rows, cohort, len(cohorts), placed))
+                yield Output(self.pairing.pair, level, sums.take(marked(small)))
 
 
-def _ranked(pairs: PairedScores, scores: Array) -> tuple[Bins, Array]:
-    """The records from one model's highest score down, and the order that puts them back."""
-    order, low = order_by_score(scores)
-    back = np.empty_like(order)
-    back[order] = np.arange(len(order))
-    sums = Sums(pairs.sums.positives, pairs.sums.negatives).take(order)
-    return Bins(pairs.keys.take(order), low, None, None, sums), back
+@dataclass(frozen=True)
+class _OnSteps(Summing):
+    """The large cohorts of some levels."""
+
+    model: Pair
+    pairing: _Pairing
+    levels: list[Level]
+    stairs: list[Stairs]
+    """Each model's, if both give scores."""
+
+    def map(self, rows: Rows) -> Iterator[ById]:
+        ids = self.pairing.large
+        for own, cohort, steps in self.located(rows):
+            placed = [x.place(own.labels, y) for x, y in zip(self.stairs, steps, strict=True)]
+            yield ById(ids, self.pairing.sums(own, cohort, len(ids), placed))
+
+    def located(self, rows: Rows) -> Iterator[tuple[_PairedRows, Array, list[Array]]]:
+        """For each level: the rows of its large cohorts, their cohorts, and their steps."""
+        paired = self.pairing.rows(rows)
+        shared = [Scores(x) for x in paired.scores]
+        for level in self.levels if len(paired) else ():
+            at_level = replace(paired, keys=paired.keys.only(level))
+            own = one_per_value(at_level, self.pairing.config.list_in(level))
+            scores = shared if own is at_level else [Scores(x) for x in own.scores]
+            members, cohort = among(self.pairing.large, own.keys)
+            both = zip(self.stairs, scores, strict=True)
+            yield (
+                own.take(members),
+                cohort,
+                [x.index.locate(cohort, y.take(members)) for x, y in both],
+            )
 
 
-def _cells(by_flags: Sums) -> Paired:
-    """From four sums per cohort: rows flagged by neither, the candidate, the baseline, and both."""
-    neither, candidate, baseline, both = (by_flags.take(slice(at, None, 4)) for at in range(4))
-    return Paired(
-        baseline=Cells.of(baseline.map(np.add, both), neither.map(np.add, candidate)),
-        candidate=Cells.of(candidate.map(np.add, both), neither.map(np.add, baseline)),
-        moved=Cells.of(candidate, baseline),
-        baseline_won=np.zeros(len(both)),
-        change=Placed.zeros(len(both)),
-    )
+@dataclass(frozen=True)
+class _CommonRows(Summing):
+    """How the rows that both models scored lie on the steps of one, and then of the other."""
+
+    model: Pair
+    on_steps: _OnSteps
+
+    def map(self, rows: Rows) -> Iterator[ById]:
+        old, new = map(len, self.on_steps.stairs)
+        for own, _, steps in self.on_steps.located(rows):
+            yield ById(np.arange(old), own.labels.sum_by_label(steps[0], old))
+            yield ById(old + np.arange(new), own.labels.sum_by_label(steps[1], new))
+
+
+def _with_common_rows(
+    scanner: Scanner, on_steps: list[_OnSteps], recounted: list[_OnSteps]
+) -> list[_OnSteps]:
+    """The main pass put all of a model's rows on its steps. A pair has only the common ones."""
+    plan = Pass("Finding the rows that both scored", [_CommonRows(x.model, x) for x in recounted])
+    outputs, changed = scanner.run(plan), {}
+    found = list(outputs.stream(ById))
+    outputs.release()
+    for each in recounted:
+        old, new = each.stairs
+        own = (output for output in found if output.model == each.model)
+        if sums := summed_by_id(np.arange(len(old) + len(new)), own).get(each.model):
+            parts = sums.take(slice(len(old))), sums.take(slice(len(old), None))
+            changed[each.model] = replace(
+                each, stairs=[old.holding(parts[0]), new.holding(parts[1])]
+            )
+    return [changed.get(each.model, each) for each in on_steps]

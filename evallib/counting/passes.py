@@ -11,9 +11,8 @@ import numpy as np
 from evallib.config import Tuning
 from evallib.engine.shuffle import Block, Output, require_unchanged
 from evallib.inputs.rows import Rows
-from evallib.stats.arrays import Array, find, frequencies, lookup, order_by_code
+from evallib.stats.arrays import Array, find, lookup, order_by_code
 from evallib.stats.categorical import Categorical, code_type
-from evallib.stats.cohorts import Cohorts
 from evallib.stats.keys import Keys, Level
 from evallib.stats.records import Records
 
@@ -60,10 +59,12 @@ class Pass:
             if homes is None:
                 yield Block(position, 0, records)
                 continue
-            ends = np.cumsum(frequencies(homes, buckets))
-            for bucket, members in enumerate(np.split(order_by_code(homes), ends[:-1])):
-                if len(members):
-                    yield Block(position, bucket, records.take(members))
+            order = order_by_code(homes)
+            ends = np.searchsorted(homes, np.arange(buckets, dtype=homes.dtype), "right", order)
+            dealt = records.take(order)
+            for bucket in np.flatnonzero(sizes := np.diff(ends, prepend=0)):
+                own = slice(ends[bucket] - sizes[bucket], ends[bucket])
+                yield Block(position, int(bucket), dealt.take(own))
 
     def reduce(self, position: int, blocks: Iterable[Block], tuning: Tuning) -> Iterator[Output]:
         """The reduce side, for one aggregation's blocks, which come sorted by bucket."""
@@ -101,15 +102,33 @@ class ById(Records):
     sums: Records
 
 
-def summed_by_cohort(cohorts: Cohorts, outputs: Iterable[Output]) -> dict[Any, Any]:
-    """Add up `ById` outputs for each model, in the order of `cohorts`."""
+class Summing(Aggregation):
+    """An aggregation whose map step gives a few `ById` sums, of one or more subclasses."""
+
+    model: Any
+    """Whose outputs they are."""
+
+    def combine(self, parts: Sequence[ById]) -> list[ById]:
+        combined = []
+        for kind in dict.fromkeys(type(part) for part in parts):
+            joined = kind.concat([part for part in parts if type(part) is kind])
+            ids, position = np.unique(joined.id, return_inverse=True)
+            combined.append(kind(ids, joined.sums.sum_by(position)))
+        return combined
+
+    def reduce(self, parts: Sequence[ById]) -> Iterator[Output]:
+        return (Output(self.model, (), sums) for sums in self.combine(parts))
+
+
+def summed_by_id(ids: Array, outputs: Iterable[Output]) -> dict[Any, Any]:
+    """Add up `ById` outputs for each model, in the order of `ids`."""
     parts: dict[Any, list[ById]] = {}
     for output in outputs:
         parts.setdefault(output.model, []).append(output.data)
     summed = {}
     for model, found in parts.items():
         joined = ById.concat(found)
-        positions = find(cohorts.ids, joined.id)
+        positions = find(ids, joined.id)
         require_unchanged(bool((positions >= 0).all()))
-        summed[model] = joined.sums.sum_by(positions, len(cohorts))
+        summed[model] = joined.sums.sum_by(positions, len(ids))
     return summed

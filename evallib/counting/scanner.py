@@ -35,6 +35,15 @@ class Scanner:
         chunks = list(Decoder(self.config).chunks(self.source.sample, audit))
         return Rows.concat(chunks) if chunks else None, audit
 
+    @cached_property
+    def share_of_a_task(self) -> float:
+        """The largest share of the rows that may all go to one reduce task."""
+        spark, rows = self.source.spark, self.source.rows
+        if rows is None:
+            return 1 / self._shuffle_size()[1]
+        cores = session.cores(spark) if spark else threads.threads()
+        return min(1 / cores, self.config.tuning.rows_per_task / 2 / max(rows, 1))
+
     def run(self, plan: Pass) -> Outputs:
         self.source.passes.append(plan.purpose)
         outputs = self._on_driver(plan) if self.source.complete else self._in_tasks(plan)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from math import prod
 
 import numpy as np
 import pyarrow as pa
@@ -11,14 +12,16 @@ from evallib.counting.passes import Aggregation, Pass
 from evallib.counting.scanner import Scanner
 from evallib.engine.shuffle import Output, Outputs
 from evallib.inputs.rows import Rows
-from evallib.stats.arrays import Array, changes, lookup, order_by_key, run_lengths
-from evallib.stats.categorical import Categorical, combinations
+from evallib.stats.arrays import Array, changes, lookup, order_by_key, run_lengths, sums_by
+from evallib.stats.categorical import Categorical, code_type
 from evallib.stats.counted import Thresholds
 from evallib.stats.counts import NO, YES
 from evallib.stats.keys import Keys
 from evallib.stats.rates import Tally
 from evallib.stats.slices import Combinations, Numbers, Slice, members
 
+_LABEL = "\0label"
+"""No dimension can have this name."""
 _STRATA = 16
 """An id's top bits hold the label and four bits of the hash. Each such stratum is sampled alone."""
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -63,21 +66,23 @@ class CombinationAggregation(Aggregation):
         keys, numbers = rows.keys, rows.numbers
         if self.slices:
             keys, numbers = _memberships(self.slices, keys, numbers), Numbers({})
-        kept: Array | slice = slice(None)
         label = Categorical(rows.label, pa.array(range(self.classes + 1)))
-        columns = [label, *keys.dimensions.values()]
-        if numbers.columns or np.prod([float(len(x.values)) for x in columns]) > len(rows):
+        labelled = Keys(keys.dimensions | {_LABEL: label}, len(rows))
+        shape = [len(column.values) for column in labelled.dimensions.values()]
+        if numbers.columns or prod(shape) > len(rows):
             ids = _ids(rows.label, keys, numbers, self.label_bits)
             kept, starts = _grouped(ids, self.most, self.strata_of)
             examples = kept[starts]
             group = np.repeat(np.arange(len(starts)), run_lengths(starts, len(kept)))
-            ids = ids[examples]
-        else:  # few enough combinations to be numbered without a sort
-            examples, group = combinations(columns, len(rows))
-            ids = _ids(rows.label[examples], keys.take(examples), numbers, self.label_bits)
-        sides = self._flags(rows, kept, group, len(ids))
-        values = rows.label[examples], keys.take(examples), numbers.take(examples)
-        return [Combinations(ids, *values, *sides)]
+            values = rows.label[examples], keys.take(examples), numbers.take(examples)
+            return [
+                Combinations(ids[examples], *values, *self._flags(rows, kept, group, len(starts)))
+            ]
+        # Few enough combinations to be numbered without a sort.
+        found, group = labelled.distinct()
+        values = found[_LABEL].codes, found.only(keys.level), numbers
+        ids = _ids(*values, self.label_bits)
+        return [Combinations(ids, *values, *self._flags(rows, slice(None), group, len(ids)))]
 
     def buckets_of(self, records: Combinations, buckets: int) -> Array:
         return (self.strata_of(records.id) % buckets).astype(np.uint16)
@@ -109,11 +114,11 @@ class CombinationAggregation(Aggregation):
         sums = np.zeros(
             (2, len(summed), groups, len(self.thresholds)), int if weight is None else float
         )
-        place = group.astype(np.intp) * 3
+        place = group.astype(code_type(3 * groups + 1)) * 3
         for at, (model, threshold) in enumerate(self.thresholds.items()):
             answer = rows.own_flags(self.config.classifiers[model], threshold)[kept]
             for index, values in enumerate(summed):
-                by_answer = np.bincount(place + answer, values, 3 * groups).reshape(groups, 3)
+                by_answer = sums_by(place + answer, values, 3 * groups).reshape(groups, 3)
                 sums[:, index, :, at] = by_answer[:, YES], by_answer[:, NO]
         return [Tally(*side) for side in sums]
 

@@ -12,14 +12,15 @@ from evallib.counting.passes import ById
 from evallib.stats import calibration, ranking
 from evallib.stats.arrays import Array, changes
 from evallib.stats.counted import CalibrationBands, CohortCounts, CurvePoints, ThresholdCells
-from evallib.stats.counts import Counts
+from evallib.stats.counts import Counts, Sums
 from evallib.stats.histograms import EXACT_ROWS, Histograms
 from evallib.stats.keys import Keys
 from evallib.stats.ranking import Totals
+from evallib.stats.rates import Tally
 from evallib.stats.records import Records
 from evallib.stats.thresholds import Goal, candidates_in, cells_at
 
-CURVE_STEPS, OVERALL_CURVE_STEPS, PAIRING_STEPS = 50, 200, 512
+CURVE_STEPS, OVERALL_CURVE_STEPS, PLACING_STEPS = 50, 200, 2048
 CURVE_SPACING = 10
 """The fewest rows between two points, which keeps the curves of many small cohorts small."""
 
@@ -46,10 +47,12 @@ class RankedRows(Records):
 
 @dataclass(frozen=True)
 class RocSteps(Records):
-    """Scores that cut the ROC curves of large cohorts into steps of equal length."""
+    """The histograms of the largest cohorts, in bins that are equally long on the ROC curve."""
 
     id: Array
     low: Array
+    high: Array
+    sums: Sums
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,8 @@ class Summariser:
     max_error: float
     details: bool = False
     """Whether curves, listed thresholds, calibration bands and quantiles are wanted."""
+    steps: bool = False
+    """Whether a later pass will need the `RocSteps`."""
     goal: Goal | None = None
     """Set when the pass is looking for a threshold."""
 
@@ -133,11 +138,8 @@ class Summariser:
         if self.goal:
             yield candidates_in(bins, ranges.totals, self.goal)
         large = ranges.cohort_rows > self.config.tuning.range_rows
-        if self.config.compare and not self.goal and large.any():
-            bins, ranges = bins.select(large), ranges.take(large)
-            tp, fp = ranking.flagged_at_each_bin(bins, ranges.totals)
-            marks = np.flatnonzero(ranking.roc_steps(bins, ranges.totals, tp, fp, PAIRING_STEPS))
-            yield RocSteps(ranges.id[bins.cohort_of(marks)], bins.low[marks])
+        if self.steps and large.any():
+            yield _roc_steps(bins.select(large), ranges.take(large))
 
     def _curves(self, bins: Histograms, ranges: ScoreRanges) -> CurvePoints:
         steps, totals = CURVE_STEPS if ranges.keys.level else OVERALL_CURVE_STEPS, ranges.totals
@@ -162,3 +164,10 @@ class Summariser:
         }
         totals, rows = replace(wider.totals, **above), cut.rows.astype(np.int64)
         return replace(wider, totals=totals, low=cut.low, high=cut.highest, rows=rows)
+
+
+def _roc_steps(bins: Histograms, ranges: ScoreRanges) -> RocSteps:
+    tp, fp = ranking.flagged_at_each_bin(bins, ranges.totals)
+    steps = bins.merge(np.roll(ranking.roc_steps(bins, ranges.totals, tp, fp, PLACING_STEPS), 1))
+    sums = Sums(Tally(steps.sums.positives.weight * 1.0), Tally(steps.sums.negatives.weight * 1.0))
+    return RocSteps(steps.spread(ranges.id), steps.low, steps.highest, sums)

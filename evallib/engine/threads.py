@@ -43,4 +43,6 @@ def map_reduce(
         held = deque(sorted(dealt.pop(key), key=lambda block: block.bucket))
         return list(reducer(held.popleft() for _ in range(len(held))))  # freeing each on the way
 
-    return Outputs.of(output for found in run_tasks(reduce, sorted(dealt)) for output in found)
+    sizes = {key: sum(len(block.data) for block in blocks) for key, blocks in dealt.items()}
+    largest_first = sorted(sorted(dealt), key=sizes.__getitem__, reverse=True)
+    return Outputs.of(output for found in run_tasks(reduce, largest_first) for output in found)

@@ -106,7 +106,9 @@ class Decoder:
         return self._account(rows, table, audit)
 
     def _numbers(self, table: pa.Table, alias: str) -> Array:
-        return values.numbers(table[alias], str(self.columns[alias])) + 0.0  # -0.0 becomes 0.0
+        found = values.numbers(table[alias], str(self.columns[alias]))
+        own = found if found.flags.writeable else None  # or it is Arrow's memory, and no copy
+        return np.add(found, 0.0, out=own)  # -0.0 becomes 0.0
 
     def _answers(self) -> Mapping[str, values.YesNo | values.Classes]:
         if (label := self.config.label) and label.classes:

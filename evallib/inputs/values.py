@@ -123,9 +123,8 @@ class Classes:
         """Each row's position. No spelling is left in doubt, as it may be with `YesNo`."""
         coded = Categorical.of(column).trimmed()
         texts = cohort_values(pa.chunked_array([coded.values])).text().to_pylist()
-        return lookup(
-            self.meanings([None if x == MISSING else x for x in texts]), coded.codes
-        ), set()
+        meant = self.meanings([None if x == MISSING else x for x in texts])
+        return lookup(meant, coded.codes).copy(), set()
 
 
 @dataclass(frozen=True)
@@ -161,7 +160,7 @@ class YesNo:
         self.check(noes)
         if len(coded.values) > len(spellings):
             raise InputError(f"{self.where} holds over 1,000 different values, not two classes.")
-        return lookup(meant, coded.codes), noes
+        return lookup(meant, coded.codes).copy(), noes
 
     @property
     def declared(self) -> set[str]:

@@ -1,12 +1,15 @@
 """Small array routines that the statistics and the counting share."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-_CACHED = 1 << 15
+_CACHED = 1 << 17
+_FEW_CODES = 12
+"""Looking for each of so many codes is quicker than `bincount`."""
 
 
 def ratio(numerator: Any, denominator: Any) -> Array:
@@ -46,21 +49,54 @@ def pick(values: Array, index: Array | slice) -> Array:
     return values.take(index, axis=0) if by_position else values[index]  # type: ignore[arg-type]
 
 
+def marked(marks: Array) -> Array | slice:
+    """An index that picks what is marked, and copies nothing if that is everything."""
+    return slice(None) if marks.all() else np.flatnonzero(marks)
+
+
+def members_of(chosen: Array, codes: Array) -> Array | slice:
+    """An index that picks the records whose codes are chosen."""
+    return slice(None) if chosen.all() else np.flatnonzero(lookup(chosen, codes))
+
+
+def blocks(length: int, step: int = _CACHED) -> Iterator[slice]:
+    """Stretches of an array, so short that what is made from one stays in the cache."""
+    return (slice(at, at + step) for at in range(0, length, step))
+
+
 def lookup(table: Array, codes: Array) -> Array:
-    """`table[codes]`. numpy widens narrow codes first, which is quick only within the cache."""
+    """`table[codes]`, which may be `codes` itself.
+
+    numpy widens narrow codes first, and that is quick only within the cache.
+    """
+    if table.dtype == codes.dtype and np.array_equal(table, np.arange(len(table))):
+        return codes
     if codes.dtype == np.intp or len(codes) <= _CACHED:
         return table.take(codes)
     found = np.empty(len(codes), dtype=table.dtype)
-    for at in range(0, len(codes), _CACHED):
-        table.take(codes[at : at + _CACHED], out=found[at : at + _CACHED], mode="clip")
+    for block in blocks(len(codes)):
+        table.take(codes[block], out=found[block], mode="clip")
     return found
 
 
 def frequencies(codes: Array, count: int) -> Array:
     """How often each code under `count` occurs. Like `lookup`, it works in cache-sized blocks."""
-    step = max(_CACHED, 8 * count)
-    blocks = (np.bincount(codes[at : at + step], None, count) for at in range(0, len(codes), step))
-    return sum(blocks, np.zeros(count, dtype=np.int64))
+    if count <= _FEW_CODES:
+        return np.array([np.count_nonzero(codes == code) for code in range(count)], dtype=np.int64)
+    found = np.zeros(count, dtype=np.int64)
+    for block in blocks(len(codes), max(_CACHED, 4 * count)):
+        found += np.bincount(codes[block], None, count)
+    return found
+
+
+def sums_by(codes: Array, values: Array | None, count: int) -> Array:
+    """The sum of the values that have each code, in which None stands for ones."""
+    if values is None:
+        return frequencies(codes, count).astype(float)
+    found = np.zeros(count)
+    for block in blocks(len(codes), max(_CACHED, 4 * count)):
+        found += np.bincount(codes[block], values[block], count)
+    return found
 
 
 def find(keys: Array, wanted: Array) -> Array:
@@ -81,8 +117,7 @@ def order_by_code(codes: Array) -> Array:
 
 def order_by_score(scores: Array) -> tuple[Array, Array]:
     """The order that puts the highest score first, and the scores in it."""
-    keys = float_order(scores)
-    return _sorted(scores, np.invert(keys, out=keys), -1)
+    return _sorted(scores, np.invert(float_order(scores)), -1)
 
 
 def order_by_key(keys: Array) -> tuple[Array, Array]:
@@ -101,8 +136,10 @@ def _sorted(values: Array, keys: Array, sign: int) -> tuple[Array, Array]:
 
 
 def float_order(scores: Array) -> Array:
-    """Integers that sort as the doubles do."""
+    """Integers that sort as the doubles do. They may share the doubles' memory."""
     bits = scores.view(np.int64)
+    if bits.min(initial=0) == 0:
+        return bits
     keys = bits >> 63
     keys &= np.int64(2**63 - 1)
     keys ^= bits

@@ -6,7 +6,7 @@ import numpy as np
 
 from evallib.stats.arrays import Array, ratio
 from evallib.stats.cohorts import Cohorts
-from evallib.stats.counts import Cells, Placed, Placements, RankingSums
+from evallib.stats.counts import Cells, InParent, Placed, Placements, RankingSums
 from evallib.stats.rates import Estimate, Tally, Z, wilson
 from evallib.stats.records import Records
 
@@ -44,7 +44,7 @@ class Auc(Records):
 
     @classmethod
     def of_rest(
-        cls, own: Cells, within: Placed, in_parent: Placed, cohorts: Cohorts, overlapping: Array
+        cls, own: Cells, within: Placed, in_parent: InParent, cohorts: Cohorts, overlapping: Array
     ) -> "Auc":
         """The AUC of each cohort's parent without the cohort.
 
@@ -57,9 +57,7 @@ class Auc(Records):
             values = np.nan_to_num(values).astype(float)
             return np.bincount(groups, values)[groups] - values
 
-        parent, theirs = own.take(cohorts.parents), in_parent.map(of_siblings)
-        outside = in_parent.map(lambda part, whole: whole[cohorts.parents] - part, within)
-        theirs = outside.where(overlapping, theirs)
+        parent, theirs = own.take(cohorts.parents), in_parent.whole.map(np.subtract, in_parent.own)
         rest, one_sibling = parent.without(own), (of_siblings(own.n > 0) == 1) & ~overlapping
 
         def variance(kind: str, own_part: Array, other_class: Tally) -> Array:
@@ -74,16 +72,19 @@ class Auc(Records):
             return np.where(one_sibling, pooled, floored)
 
         # Every pair that the rest's positives win, less those against the cohort's negatives.
-        against_own = in_parent.negatives.pairs_won - within.positives.pairs_won
-        return cls(
+        against_own = in_parent.own.negatives.pairs_won - in_parent.own_won
+        found = cls(
             area(theirs.positives.pairs_won - against_own, rest),
-            np.zeros(len(own)),
+            ratio(in_parent.in_doubt, rest.positives.weight * rest.negatives.weight),
             variance("positives", alone.positives_variance, parent.negatives),
             variance("negatives", alone.negatives_variance, parent.positives),
             rest.positives.effective_size,
             rest.negatives.effective_size,
             ratio(1, rest.positives.effective_size) + ratio(1, rest.negatives.effective_size),
         )
+        if in_parent.rest is None:
+            return found
+        return cls.of(rest, in_parent.rest).where(in_parent.dominant, found)
 
     def mean_of_siblings(self, groups: Array, counted: Array) -> "Auc":
         """The mean AUC of each cohort's counted siblings."""

@@ -7,9 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallib.stats.arrays import Array, lookup, pick
+from evallib.stats.arrays import Array, blocks, lookup, pick
 
 _HASHED_AT_ONCE = 1 << 15
+_SORTED_UP_TO = 256
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Categorical:
         recoding, values = _distinct(pa.concat_arrays([part.values for part in parts]))
         codes, offset = [], 0
         for part in parts:
-            codes.append(_recode(part.codes, recoding[offset : offset + len(part.values)]))
+            codes.append(lookup(recoding[offset : offset + len(part.values)], part.codes))
             offset += len(part.values)
         return cls(np.concatenate(codes), values)
 
@@ -60,7 +61,7 @@ class Categorical:
     def respell(self, values: pa.Array) -> "Categorical":
         """Replace each distinct value. Those that become equal merge."""
         recoding, distinct = _distinct(values)
-        return Categorical(_recode(self.codes, recoding), distinct)
+        return Categorical(lookup(recoding, self.codes), distinct)
 
     def take(self, index: Array | slice) -> "Categorical":
         return Categorical(pick(self.codes, index), self.values)
@@ -94,7 +95,8 @@ def renumber(codes: Array, count: int) -> tuple[Array, Array]:
         used, positions = np.unique(codes, return_inverse=True)
         return used, positions.astype(code_type(len(used)))
     present = np.zeros(count, dtype=bool)
-    present[codes] = True
+    for block in blocks(len(codes)):
+        present[codes[block].astype(np.intp)] = True
     used = np.flatnonzero(present)
     recoding = np.zeros(count, dtype=code_type(len(used)))
     recoding[used] = np.arange(len(used))
@@ -158,11 +160,11 @@ def _hash_text(texts: pa.Array) -> Array:
 
 
 def _distinct(values: pa.Array) -> tuple[Array, pa.Array]:
+    """A few texts are put in order, so that parts of a column seldom need recoding to be joined."""
     encoded = pc.dictionary_encode(values, null_encoding="encode")
-    return encoded.indices.to_numpy().astype(code_type(len(encoded.dictionary))), encoded.dictionary
-
-
-def _recode(codes: Array, recoding: Array) -> Array:
-    if np.array_equal(recoding, np.arange(len(recoding))):
-        return codes.astype(recoding.dtype, copy=False)
-    return lookup(recoding, codes)
+    distinct = encoded.dictionary
+    recoding = encoded.indices.to_numpy().astype(code_type(len(distinct)))
+    if len(distinct) > _SORTED_UP_TO or distinct.type != pa.string():
+        return recoding, distinct
+    order = pc.sort_indices(distinct).to_numpy()
+    return np.argsort(order).astype(recoding.dtype).take(recoding), distinct.take(order)

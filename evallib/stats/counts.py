@@ -96,6 +96,22 @@ class RankingSums(Placed):
 
 
 @dataclass(frozen=True)
+class InParent(Records):
+    """What it takes to find the AUC of each cohort's parent without the cohort."""
+
+    own: Placed
+    whole: Placed
+    """The placements among the parent's rows: of the cohort's, and of all of them."""
+    own_won: Array
+    """The pairs in the right order within the cohort."""
+    in_doubt: Array
+    """The most that binning can have moved those of the rest."""
+    dominant: Array
+    rest: RankingSums | None
+    """Marks the cohorts whose rests were ranked on their own, and has those rests' sums."""
+
+
+@dataclass(frozen=True)
 class Cells(Records):
     """The confusion matrix of each cohort, and its scored rows that have no label yet."""
 

@@ -133,19 +133,26 @@ def coarse_openings(scores: Array, cuts: Array) -> Array:
     leaves FEWEST_BINS bins. More rows can only mean fewer bits, so bins made from some of the rows
     nest inside the final ones, and the result is the same however the rows were split.
     """
-    keys = _mirrored_keys(scores)
-    differing = (keys[1:] ^ keys[:-1]).view(np.uint64)
-    if np.count_nonzero(differing) < FEWEST_BINS:
+    keys = mirrored_keys(scores)
+    if np.count_nonzero(changes(keys)) <= FEWEST_BINS:
         return changes(scores)
-    bit = int(np.partition(differing, -FEWEST_BINS)[-FEWEST_BINS]).bit_length() - 1
-    opens = changes(cuts_reached(scores, cuts))
-    opens[1:] |= differing >= np.uint64(1 << bit)
-    return opens
+    leading = keys >> ignorable_bits(keys, FEWEST_BINS)
+    return changes(leading) | changes(cuts_reached(scores, cuts))
 
 
-def _mirrored_keys(scores: Array) -> Array:
+def ignorable_bits(keys: Array, bins: int) -> int:
+    """The most low bits that sorted keys can lose, and still change so often or as often as now."""
+    differing = (keys[1:] ^ keys[:-1]).view(np.uint64)
+    if not (bins := min(bins, int(np.count_nonzero(differing)))):
+        return 63
+    return int(np.partition(differing, -bins)[-bins]).bit_length() - 1
+
+
+def mirrored_keys(scores: Array) -> Array:
     """Keys in score order that resolve 0.999999 as finely as 0.000001."""
-    distance_to_one = np.clip(1 - scores, 2.0**-54, 0.5).view(np.int64)
-    keys = float_order(scores) >> 1
-    keys += (np.float64(0.5).view(np.int64) - distance_to_one) >> 1
+    distance_to_one = 1 - scores
+    keys = np.clip(distance_to_one, 2.0**-54, 0.5, out=distance_to_one).view(np.int64)
+    np.subtract(np.float64(0.5).view(np.int64), keys, out=keys)
+    keys >>= 1
+    keys += float_order(scores) >> 1
     return keys

@@ -3,12 +3,19 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from math import prod
 from typing import Any
 
 import numpy as np
 
-from evallib.stats.arrays import Array
-from evallib.stats.categorical import Categorical, code_type, combinations, joint_codes, scramble
+from evallib.stats.arrays import Array, pick
+from evallib.stats.categorical import (
+    Categorical,
+    code_type,
+    joint_codes,
+    renumber,
+    scramble,
+)
 from evallib.stats.records import Records
 
 Level = tuple[str, ...]
@@ -48,8 +55,21 @@ class Keys(Records):
 
     def distinct(self) -> tuple["Keys", Array]:
         """Each cohort once, and the position of each record's cohort among those."""
-        examples, cohort = combinations(list(self.dimensions.values()), self.length)
-        return self.take(examples), cohort
+        codes, count = self.codes()
+        used, cohort = renumber(codes, count)
+        return self.with_codes(used, codes), cohort
+
+    def with_codes(self, wanted: Array, codes: Array) -> "Keys":
+        """The cohorts that have some of the numbers that `codes` gave the records."""
+        shape = [len(column.values) for column in self.dimensions.values()]
+        if not shape or not len(wanted) or prod(shape) > self.length:
+            examples = np.empty(int(codes.max(initial=0)) + 1, dtype=np.int64)
+            examples[codes] = np.arange(self.length)
+            return self.take(examples.take(wanted))
+        # So few numbers were never renumbered, and their digits are the dimensions' own codes.
+        digits = zip(self.dimensions.items(), np.unravel_index(wanted, shape), strict=True)
+        found = {n: Categorical(own.astype(x.codes.dtype), x.values) for (n, x), own in digits}
+        return Keys(found, len(wanted))
 
     def ids(self) -> Array:
         """Each record's cohort id: a hash of its dimensions' names and values, in order."""
@@ -63,6 +83,13 @@ class Keys(Records):
         first = next(iter(changed.values())) if changed else change(np.zeros(self.length, bool))
         return Keys(changed, len(first))
 
+    def take(self, index: Array | slice) -> "Keys":
+        if isinstance(index, slice) or len(self.dimensions) < 3 or 2 * len(index) < self.length:
+            return super().take(index)
+        places, words = _packed(self.dimensions)  # which is far quicker than picking from each
+        words = [pick(word, index) for word in words]
+        return _unpacked(places, words, len(words[0]))
+
     @classmethod
     def concat(cls, parts: Sequence["Keys"]) -> "Keys":
         joined = {name: Categorical.concat([p[name] for p in parts]) for name in parts[0].level}
@@ -70,19 +97,24 @@ class Keys(Records):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle the codes packed into shared 16-bit words: each byte crosses the JVM twice."""
-        words: list[Array] = []
-        places, used = {}, _WORD_BITS
-        for name, column in self.dimensions.items():
-            column = column.trimmed() if len(column.values) > 256 else column
-            bits = (len(column.values) - 1).bit_length()
-            if not words or used + bits > _WORD_BITS:
-                words.append(column.codes.astype(code_type(1 << max(bits, _WORD_BITS))))
-                used = 0
-            else:
-                words[-1] |= column.codes.astype(words[-1].dtype) << used
-            places[name] = len(words) - 1, used, bits, column.values
-            used += bits
-        return _unpacked, (places, words, self.length)
+        columns = self.dimensions.items()
+        trimmed = {name: x.trimmed() if len(x.values) > 256 else x for name, x in columns}
+        return _unpacked, (*_packed(trimmed), self.length)
+
+
+def _packed(dimensions: dict[str, Categorical]) -> tuple[dict[str, Any], list[Array]]:
+    words: list[Array] = []
+    places, used = {}, _WORD_BITS
+    for name, column in dimensions.items():
+        bits = (len(column.values) - 1).bit_length()
+        if not words or used + bits > _WORD_BITS:
+            words.append(column.codes.astype(code_type(1 << max(bits, _WORD_BITS))))
+            used = 0
+        else:
+            words[-1] |= column.codes.astype(words[-1].dtype) << used
+        places[name] = len(words) - 1, used, bits, column.values
+        used += bits
+    return places, words
 
 
 def _unpacked(places: dict[str, Any], words: list[Array], length: int) -> Keys:

@@ -46,14 +46,23 @@ def placements(bins: Histograms, totals: Totals, tp: Array, fp: Array) -> tuple[
     return of_positives, tp - bins.sums.positives.weight / 2
 
 
-def ranking_sums(bins: Histograms, totals: Totals) -> RankingSums:
-    # A run of bins without positives ranks as one, which spares most of the arithmetic.
+def in_runs(bins: Histograms) -> Histograms:
+    """A run of bins without positives ranks as one, which spares most of the arithmetic."""
     has_positives = bins.sums.positives.weight.astype(bool)
     opens = has_positives.copy()
     opens[1:] |= has_positives[:-1]
-    labelled = Sums(bins.sums.positives, bins.sums.negatives)
-    bins = replace(bins, sizes=None, sums=labelled).merge(opens)
+    return replace(bins, sums=Sums(bins.sums.positives, bins.sums.negatives)).merge(opens)
 
+
+def whole_placements(bins: Histograms) -> Array:
+    """For whole cohorts, each bin's placements: of a negative, a positive and an unknown."""
+    totals = Totals.of_whole(bins.sums.map(bins.total))
+    of_positives, of_negatives = placements(bins, totals, *flagged_at_each_bin(bins, totals))
+    return np.column_stack([of_negatives, of_positives, np.zeros(len(bins))])
+
+
+def ranking_sums(bins: Histograms, totals: Totals) -> RankingSums:
+    bins = in_runs(replace(bins, sizes=None))
     classes = positives, negatives = bins.sums.positives, bins.sums.negatives
     tp, fp = flagged_at_each_bin(bins, totals)
     placed = placements(bins, totals, tp, fp)

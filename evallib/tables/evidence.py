@@ -20,7 +20,7 @@ from evallib.stats.audit import RowAudit
 from evallib.stats.catalogue import CATALOGUE
 from evallib.stats.categorical import Categorical
 from evallib.stats.counted import Counted
-from evallib.stats.counts import Cell, Cells, Paired, Placed
+from evallib.stats.counts import Cell, Cells, InParent, Paired
 from evallib.stats.figures import FIGURES
 from evallib.stats.keys import Level
 from evallib.stats.lists import exploded
@@ -76,7 +76,7 @@ class Evidence:
     sql_names: dict[str, str]
     """Each searched column's value in Spark SQL."""
     details: Sequence[Outputs] = ()
-    placed: dict[str, Placed] = field(default_factory=dict)
+    placed: dict[str, InParent] = field(default_factory=dict)
     pairs: dict[tuple[str, str], Paired] = field(default_factory=dict)
     release: Release | None = None
     earlier: dict[str, pa.Table] = field(default_factory=dict)

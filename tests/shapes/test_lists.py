@@ -19,7 +19,9 @@ def tagged(frame):
 
 
 @pytest.mark.parametrize("above", [[], ["school"]])
-def test_a_cohort_is_compared_with_the_rows_outside_it(evaluate, either_way, above):
+@pytest.mark.parametrize("largest", [400, 500_000])
+def test_a_cohort_is_compared_with_the_rows_outside_it(evaluate, either_way, above, largest):
+    either_way["range_rows"] = largest
     rows = tagged(predictions(3000)).assign(t=lambda x: x.s + x.index % 5 / 20)
     settings = {
         "models": {

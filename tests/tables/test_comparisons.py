@@ -187,10 +187,20 @@ def test_adjusting_for_age_clears_the_young_school_but_not_the_bad_one(evaluate,
 
 
 @pytest.mark.parametrize(
-    ("rows", "weight", "digits"), [(3000, None, 2), (3000, "w", 9), (90_000, None, 9)]
+    ("rows", "weight", "digits", "largest", "error"),
+    [
+        (3000, None, 2, 9000, 1e-9),
+        (3000, "w", 9, 9000, 1e-9),
+        (90_000, None, 9, 500_000, 1e-9),
+        (90_000, None, 9, 9000, 3e-5),
+        (90_000, "w", 9, 9000, 3e-5),
+        (90_000, None, 1, 9000, 1e-5),
+    ],
 )
-def test_the_rest_of_a_parent_has_its_exact_auc(evaluate, scatter, tuning, rows, weight, digits):
-    tuning["range_rows"] = 9000
+def test_the_auc_of_the_rest_of_a_parent(
+    evaluate, scatter, tuning, rows, weight, digits, largest, error
+):
+    tuning["range_rows"] = largest
     rng = np.random.default_rng(6)
     frame = predictions(rows).round(digits).assign(w=rng.lognormal(size=rows))
     frame["school"] = frame["school"].mask(rng.random(rows) < 0.8, "huge")
@@ -205,13 +215,27 @@ def test_the_rest_of_a_parent_has_its_exact_auc(evaluate, scatter, tuning, rows,
         expected = roc_auc_score(
             rest["y"], rest["s"], sample_weight=rest[weight] if weight else None
         )
-        assert found[name]["reference_value"] == pytest.approx(expected, abs=1e-9)
+        assert found[name]["reference_value"] == pytest.approx(expected, abs=error)
         if not weight and found[name]["p_value"] is not None:
             plain = sum(
                 oracles.delong_variance(oracles.placements(x["y"], x["s"])) for x in (own, rest)
             )
             half = (found[name]["difference_hi"] - found[name]["difference_lo"]) / 2
             assert 0.97 < half / (1.96 * plain**0.5) < 1.6
+
+
+@pytest.mark.parametrize("spread", [1, 1e-5])
+def test_a_sliver_beside_a_huge_cohort_keeps_its_auc_within_the_interval(evaluate, tuning, spread):
+    tuning["range_rows"] = 9000
+    frame = predictions(120_000).assign(school=lambda x: np.where(x.index < 600, "few", "huge"))
+    few = frame["school"] == "few"
+    frame.loc[few, "s"] = 0.3 + spread * (frame.loc[few, "s"] - 0.3)
+    result = evaluate(frame, cohorts=["school"], fairness={"metrics": ["auc"]})
+    row = by_name(result, "cohort_comparisons")["school=huge"]
+    own, rest = (roc_auc_score(x["y"], x["s"]) for x in (frame[~few], frame[few]))
+    assert row["difference_lo"] < own - rest < row["difference_hi"]
+    assert row["verdict"] not in ("worse", "better")
+    assert row["reference_value"] == pytest.approx(rest, abs=1e-3)
 
 
 @pytest.mark.usefixtures("either_way")

@@ -62,14 +62,30 @@ def test_paired_tests_match_their_oracles(evaluate):
     )
 
 
-def test_cohorts_too_large_to_ship_are_paired_on_a_fine_grid(evaluate, scatter, tuning):
+@pytest.mark.parametrize("unscored", ["none", "some", "the low half"])
+def test_cohorts_too_large_to_ship_are_paired_on_steps(evaluate, scatter, tuning, unscored):
     tuning["range_rows"] = 29_000
     frame = two_models(90_000)
     frame.loc[:20_000, "school"] = "s1"
+    if unscored == "none":
+        frame = frame.dropna(subset=["s", "t"])
+    elif unscored == "the low half":
+        frame["t"] = frame["t"].where(frame["s"] > 0.3)
     scatter(tasks=3)
-    assert_paired(
-        evaluate(frame, models=MODELS, compare=[["old", "new"]], cohorts=LEVELS), frame, 5e-3
-    )
+    result = evaluate(frame, models=MODELS, compare=[["old", "new"]], cohorts=LEVELS)
+    assert_paired(result, frame, 5e-3)
+
+
+def test_steps_weigh_rows_as_a_sort_does(evaluate, tuning):
+    frame = two_models(60_000).assign(w=lambda x: 1 + x.index % 7)
+    found = []
+    for tuning["range_rows"] in (9000, 500_000):
+        result = evaluate(
+            frame, models=MODELS, compare=[["old", "new"]], cohorts=LEVELS, weight="w"
+        )
+        found.append(result.arrow("model_comparisons").to_pandas())
+    for column in ("value", "baseline_value", "difference_lo", "difference_hi"):
+        np.testing.assert_allclose(found[0][column], found[1][column], atol=2e-4)
 
 
 def test_a_model_that_wins_overall_and_loses_in_one_school_fails_its_gate(evaluate):
