@@ -38,6 +38,12 @@ def timed(work: Callable[[], Any], runs: int = 1) -> tuple[float, Any]:
     return median(seconds), answer
 
 
+def side_by_side(works: dict[str, Callable[[], Any]], runs: int) -> dict[str, tuple[float, Any]]:
+    """The same for several, which take turns so that a slow minute falls on them all."""
+    rounds = [{name: timed(work) for name, work in works.items()} for _ in range(runs)]
+    return {name: (median(x[name][0] for x in rounds), rounds[-1][name][1]) for name in works}
+
+
 def settings_for(work: Workload) -> dict[str, Any]:
     label: Any = "diabetic"
     if work.separate_labels:
@@ -52,9 +58,9 @@ def settings_for(work: Workload) -> dict[str, Any]:
     }
 
 
-def cohort_metrics(data: Any, work: Workload) -> pa.Table:
+def cohort_metrics(data: Any, work: Workload, **more: Any) -> pa.Table:
     """The whole table, made as a Spark DataFrame and then fetched, as the peers' answers are."""
-    return evallib.evaluate(data, **settings_for(work)).cohort_metrics.toArrow()
+    return evallib.evaluate(data, **settings_for(work) | more).cohort_metrics.toArrow()
 
 
 def check_agreement(ours: pa.Table, theirs: pa.Table, work: Workload, exact: bool) -> None:

@@ -9,8 +9,9 @@ from pathlib import Path
 import duckdb
 import polars as pl
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 
+from benchmarks.measure import DATA
 from benchmarks.workloads import THRESHOLD, Workload
 
 BINS = 1024
@@ -45,6 +46,21 @@ def _query(work: Workload, score: str, exact: bool, by_school: str = "prediction
     return " UNION ALL ".join(
         _level_query(work, level, score, exact, by_school if "school" in level else "predictions")
         for level in [(), *work.levels]
+    )
+
+
+def read(spark: SparkSession, work: Workload) -> DataFrame:
+    folder = str(work.write(DATA))
+    if work.format == "csv":
+        columns = (
+            "school string, class string, sex string, ethnicity string, diabetic int, risk double"
+        )
+        return spark.read.csv(folder, columns, header=True)
+    frame = spark.read.parquet(folder)
+    return (
+        frame.join(spark.read.parquet(f"{folder}_labels"), "pupil", "left")
+        if work.separate_labels
+        else frame
     )
 
 

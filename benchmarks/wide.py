@@ -4,15 +4,14 @@ python -m benchmarks.wide [SHAPE...]
 """
 
 import sys
-from dataclasses import replace
 from functools import partial
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import SparkSession
 
 import evallib
 from benchmarks import peers
 from benchmarks.measure import DATA, check_agreement, row, session, settings_for, timed
-from benchmarks.workloads import LEVELS, Workload
+from benchmarks.workloads import LEVELS, WARM_UP, Workload
 
 ROWS = 4_000_000
 _TRAITS = [(f"trait_{i}",) for i in range(12)] + [("school", f"trait_{i}") for i in range(11)]
@@ -29,25 +28,9 @@ SHAPES = [
     Workload("5000_small_files", ROWS, files=5000),
     Workload("one_file", ROWS, files=1),
     Workload("csv", ROWS, format="csv"),
-    Workload("joined_labels", ROWS, separate_labels=True),
     Workload("exact_auc", ROWS, max_error=0),
     Workload("crowded_scores", ROWS, crowded=True),
 ]
-
-
-def read(spark: SparkSession, work: Workload) -> DataFrame:
-    folder = str(work.write(DATA))
-    if work.format == "csv":
-        columns = (
-            "school string, class string, sex string, ethnicity string, diabetic int, risk double"
-        )
-        return spark.read.csv(folder, columns, header=True)
-    frame = spark.read.parquet(folder)
-    return (
-        frame.join(spark.read.parquet(f"{folder}_labels"), "pupil", "left")
-        if work.separate_labels
-        else frame
-    )
 
 
 def compare(spark: SparkSession, work: Workload) -> tuple[int, float, float]:
@@ -56,14 +39,14 @@ def compare(spark: SparkSession, work: Workload) -> tuple[int, float, float]:
     asked = ["model", *work.dimensions, "tp", "fp", "fn", "tn", "auc", "auc_error_bound"]
     evaluated = partial(evallib.evaluate, folder, **settings_for(work))
     ours, answer = timed(lambda: evaluated().cohort_metrics.select(asked).toArrow())
-    theirs, expected = timed(lambda: peers.spark_sql(read(spark, work), work, exact))
+    theirs, expected = timed(lambda: peers.spark_sql(peers.read(spark, work), work, exact))
     check_agreement(answer, expected, work, exact)
     return len(answer) // work.models, ours, theirs
 
 
 def main(names: list[str]) -> None:
     spark = session()
-    compare(spark, replace(SHAPES[0], name="warm_up", rows=1_200_000))
+    compare(spark, WARM_UP)
     row("Shape", "Rows", "Cohorts", "evallib, s", "Spark SQL, s", "Times faster")
     for work in SHAPES:
         if work.name in names or not names:

@@ -1,6 +1,7 @@
-"""Seeded prediction tables to time: the standard workload and its variations."""
+"""Seeded prediction tables to time: the standard workloads and their variations."""
 
 from dataclasses import dataclass
+from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -18,11 +19,12 @@ LEVELS = (
     ("school", "ethnicity"),
 )
 THRESHOLD = 0.3
+LAST_DAY = date(2026, 3, 31)
 
 
 @dataclass(frozen=True)
 class Workload:
-    """The defaults are the standard workload: 20M rows, 7 levels, 29,009 cohorts."""
+    """The defaults are the first of the standard workloads: 20M rows, 7 levels, 29,009 cohorts."""
 
     name: str = "standard"
     rows: int = 20_000_000
@@ -42,6 +44,8 @@ class Workload:
     format: str = "parquet"
     crowded: bool = False
     separate_labels: bool = False
+    days: int = 0
+    """If any, the files are spread over the folders of so many days, up to LAST_DAY."""
     max_error: float = 0.001
 
     @property
@@ -69,6 +73,9 @@ class Workload:
             labels.mkdir(exist_ok=True)
             pq.write_table(table.select(["pupil", "diabetic"]), labels / f"{index}.parquet")
             table = table.drop_columns("diabetic")
+        if self.days:
+            folder /= f"day={LAST_DAY - timedelta(index % self.days)}"
+            folder.mkdir(exist_ok=True)
         path = folder / f"part-{index:05}.{self.format}"
         if self.format == "csv":
             pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(quoting_style="none"))
@@ -123,3 +130,4 @@ STANDARD = {
     "1,000 schools by Zipf's law": Workload("zipf", zipf=0.8),
     "12 schools by Zipf's law": Workload("twelve", schools=12, zipf=0.8),
 }
+WARM_UP = Workload("warm_up", rows=1_200_000)

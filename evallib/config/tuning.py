@@ -35,7 +35,7 @@ class Tuning(Section):
     """For each label, the combinations that the search holds, times its columns and models."""
 
     rows_per_bucket: PositiveInt = 1_000_000
-    rows_per_task: PositiveInt = 12_000_000
+    rows_per_task: PositiveInt = 6_000_000
     """How finely the shuffle is divided, and how much of it one task reduces."""
     reduce_rows: PositiveInt = 250_000
     """The size of a shuffle block, and of what is reduced at a time: about what fits in cache."""

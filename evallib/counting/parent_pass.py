@@ -78,11 +78,12 @@ class _Family:
         return exploded(keys.only(level), self.config.list_in(level[-1:]))
 
     def sums(self, rows: _Labelled, placed: Array) -> Iterator[ById]:
-        each = [(_AsParent, rows.keys.only(self.parent), slice(None))]
-        for kind, keys, source in [*each, *((ById, *self.at(x, rows.keys)) for x in self.children)]:
-            (cohorts, cohort), labels = keys.distinct(), rows.labels.take(source)
-            sums = labels.sum_placements(placed[source], cohort, len(cohorts), self.config.sampling)
-            yield kind(cohorts.ids(), sums)
+        crossed, crossing = rows.keys.distinct()
+        sums = rows.labels.sum_placements(placed, crossing, len(crossed), self.config.sampling)
+        each = [(_AsParent, crossed.only(self.parent), slice(None))]
+        for kind, keys, source in [*each, *((ById, *self.at(x, crossed)) for x in self.children)]:
+            cohorts, cohort = keys.distinct()
+            yield kind(cohorts.ids(), sums.take(source).sum_by(cohort))
 
 
 @dataclass(frozen=True)

@@ -38,11 +38,13 @@ class Scanner:
     @cached_property
     def share_of_a_task(self) -> float:
         """The largest share of the rows that may all go to one reduce task."""
-        spark, rows = self.source.spark, self.source.rows
-        if rows is None:
+        if not (rows := self.source.rows):
             return 1 / self._shuffle_size()[1]
-        cores = session.cores(spark) if spark else threads.threads()
-        return min(1 / cores, self.config.tuning.rows_per_task / 2 / max(rows, 1))
+        return min(1 / self._cores, self.config.tuning.rows_per_task / rows)
+
+    @cached_property
+    def _cores(self) -> int:
+        return session.cores(self.source.spark) if self.source.spark else threads.threads()
 
     def run(self, plan: Pass) -> Outputs:
         self.source.passes.append(plan.purpose)
@@ -71,7 +73,7 @@ class Scanner:
         def reducer(blocks: Iterator[Block]) -> Iterator[Output]:
             return reduce_blocks(plan, blocks, tuning)
 
-        with watching(self.source.spark, plan.purpose), self.source.explained():
+        with watching(self.source.spark, plan.purpose), self.source.reading():
             partitions = self.source.partitions()
             if not self.source.spark:
                 return threads.map_reduce(partitions, mapper, reducer, reducers)
@@ -79,18 +81,15 @@ class Scanner:
 
     def _shuffle_size(self) -> tuple[int, int]:
         """How many buckets the cohorts are hashed into, and how many tasks reduce them."""
-        spark, rows, tuning = self.source.spark, self.source.rows, self.config.tuning
+        spark, cores, tuning = self.source.spark, self._cores, self.config.tuning
+        rows = self.audit.read or self.source.rows or 0
         if not spark:
-            return max(64, (rows or 0) // tuning.rows_per_bucket), 4 * threads.threads()
-        cores = session.cores(spark)
-        if rows is None:
-            tasks = max(cores, session.shuffle_partitions(spark, unless_set=8 * cores))
+            return max(64, rows // tuning.rows_per_bucket), 4 * cores
+        if not rows:
+            tasks = max(cores, session.shuffle_partitions(spark, unless_set=4 * cores))
             return max(64, 4 * tasks), tasks
-        # Spark 3.5 cuts a task's input into Arrow batches by rows and not by bytes, so a task gets
-        # thousands of blocks in one batch, and its whole input must stay small.
         rounds = -(-rows * len(self.config.classifiers) // (cores * tuning.rows_per_task))
-        tasks = cores * max(2 if cores > 8 else 1, rounds)
-        return max(64, 4 * cores, rows // tuning.rows_per_bucket), tasks
+        return max(64, 4 * cores * rounds, rows // tuning.rows_per_bucket), cores * rounds
 
 
 def map_blocks(plan: Pass, decoder: Decoder, tables: Iterable, buckets: int) -> Iterator[Block]:

@@ -1,14 +1,13 @@
 """One map, one shuffle and one reduce on Spark, over blocks of pickled arrays."""
 
-import ctypes
 import pickle
-import platform
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, NamedTuple
+from zipimport import zipimporter
 
 import pyarrow as pa
 
@@ -18,14 +17,17 @@ from evallib.stats.counted import Detail
 from evallib.stats.keys import Level
 
 Batches = Iterator[pa.RecordBatch]
-_BLOCKS = pa.schema({"aggregation": pa.int32(), "bucket": pa.int32(), "data": pa.binary()})
+_BLOCKS = pa.schema(
+    {"aggregation": pa.int32(), "bucket": pa.int32(), "last": pa.bool_(), "data": pa.binary()}
+)
 _OUTPUTS = pa.schema(
     {"kind": pa.string(), "about": pa.binary(), "collected": pa.bool_(), "data": pa.binary()}
 )
 _BATCH_BYTES = 8 << 20
 _FETCH_BYTES = 32 << 20
 """Spark copies a task's result several times on its way, in heaps of 1 GB by default."""
-_MALLOC_LIMITS = {-1: 384 << 20, -3: 32 << 20}  # glibc's M_TRIM_THRESHOLD and M_MMAP_THRESHOLD
+_PIECE_BYTES = 16 << 10
+"""Spark may put 10,000 rows in a batch whatever their size, so blocks cross it in small pieces."""
 
 
 class Block(NamedTuple):
@@ -120,23 +122,17 @@ def map_reduce(
     from pyspark.sql.pandas.types import from_arrow_schema
 
     def map_task(batches: Any) -> Batches:
-        with _reusing_memory():
-            rows = ((*block[:2], pickle.dumps(block.data, 5)) for block in mapper(iter(batches)))
-            yield from _batched(rows, _BLOCKS)
+        return _batched(_in_pieces(mapper(iter(batches))), _BLOCKS)
 
     def reduce_task(batches: Any) -> Batches:
-        blocks = (
-            Block(aggregation.as_py(), bucket.as_py(), pickle.loads(data.as_buffer()))
-            for batch in batches
-            for aggregation, bucket, data in zip(*batch.columns, strict=True)
-        )
-        with _reusing_memory():
-            yield from _batched(_listed(reducer(blocks), collect_bytes // reducers), _OUTPUTS)
+        return _batched(_listed(reducer(_pieced(batches)), collect_bytes // reducers), _OUTPUTS)
 
     reduced = (
         partitions.mapInArrow(map_task, from_arrow_schema(_BLOCKS))
+        .withColumn("serial", F.monotonically_increasing_id())
         .repartition(reducers, "aggregation", "bucket")
-        .sortWithinPartitions("aggregation", "bucket")
+        .sortWithinPartitions("aggregation", "bucket", "serial")
+        .drop("serial")
         .mapInArrow(reduce_task, from_arrow_schema(_OUTPUTS))
     )
     try:
@@ -154,6 +150,24 @@ def map_reduce(
     if not outputs.remote_bytes:
         outputs.release()
     return outputs
+
+
+def _in_pieces(blocks: Iterator[Block]) -> Iterator[tuple[Any, ...]]:
+    for aggregation, bucket, records in blocks:
+        data = pickle.dumps(records, 5)
+        for end in range(_PIECE_BYTES, len(data) + _PIECE_BYTES, _PIECE_BYTES):
+            yield aggregation, bucket, end >= len(data), data[end - _PIECE_BYTES : end]
+
+
+def _pieced(batches: Batches) -> Iterator[Block]:
+    pieces = []
+    for batch in batches:
+        about = (column.to_pylist() for column in batch.columns[:-1])
+        for aggregation, bucket, last, piece in zip(*about, batch["data"], strict=True):
+            pieces.append(piece.as_buffer())
+            if last:
+                yield Block(aggregation, bucket, pickle.loads(b"".join(pieces)))
+                pieces = []
 
 
 def _listed(outputs: Iterator[Output], room: int) -> Iterator[tuple[Any, ...]]:
@@ -176,17 +190,14 @@ def _batched(rows: Iterable[tuple[Any, ...]], schema: pa.Schema) -> Batches:
             held, size = [], 0
     if held:
         yield pa.record_batch(list(zip(*held, strict=True)), schema=schema)
+    _forget_zip_importers()
 
 
-@contextmanager
-def _reusing_memory() -> Iterator[None]:
-    """Keep freed memory for the next array, which would otherwise have to fault its pages in."""
-    pool = pa.default_memory_pool()
-    if platform.libc_ver()[0] == "glibc":
-        for limit, size in _MALLOC_LIMITS.items():
-            ctypes.CDLL(None).mallopt(limit, size)
-        pa.set_memory_pool(pa.system_memory_pool())
-    try:
-        yield
-    finally:
-        pa.set_memory_pool(pool)
+def _forget_zip_importers() -> None:
+    """Before each task, a worker has each of these read its archive's index again, which is slow.
+
+    They are only a cache, which Python fills again when it needs to.
+    """
+    for path, importer in list(sys.path_importer_cache.items()):
+        if isinstance(importer, zipimporter):
+            del sys.path_importer_cache[path]

@@ -50,7 +50,7 @@ def bridge(
         cells = [sql_types.conformed(table, *pair, calendar) for pair in found.items()]
         return pa.table(cells, crossing.names).cast(crossing)
 
-    def task(batches: Any) -> Iterator[pa.RecordBatch]:
+    def evallib_rows(batches: Any) -> Iterator[pa.RecordBatch]:
         return (batch for table in read(batches) for batch in cross(table).to_batches(_BATCH_ROWS))
 
     def named(frame: DataFrame) -> DataFrame:
@@ -66,7 +66,7 @@ def bridge(
     head = named(to_spark(spark, sample.combine_chunks()))
     if rows.complete:
         return head, head
-    return named(rows.partitions().mapInArrow(task, from_arrow_schema(crossing))), head
+    return named(rows.partitions().mapInArrow(evallib_rows, from_arrow_schema(crossing))), head
 
 
 def parquet_frame(spark: SparkSession, scan: FileScan) -> DataFrame | None:

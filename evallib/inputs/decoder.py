@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import reduce
 from itertools import groupby
 
 import numpy as np
@@ -254,7 +255,7 @@ def _blank(dropped: Array, scores: Array | None, decisions: Array | None, unknow
     """Mark the rows that are dropped or lack a part of a model's answer, and blank all of it."""
     absent = dropped if decisions is None else dropped | (decisions == unknown)
     if scores is not None:
-        absent = absent | np.isnan(np.atleast_2d(scores)).any(axis=0)
+        absent = reduce(np.logical_or, np.isnan(np.atleast_2d(scores)), absent)
         scores[..., np.flatnonzero(absent)] = np.nan
     if decisions is not None:
         decisions[absent] = unknown

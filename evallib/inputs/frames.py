@@ -15,6 +15,7 @@ from pyspark.sql import types as T
 from pyspark.sql.pandas.types import to_arrow_type
 
 from evallib.config import Config
+from evallib.engine.session import is_remote, setting_of
 from evallib.engine.spark_sql import backquoted, cause
 from evallib.errors import ConfigError, InputError
 from evallib.inputs.classes import with_classes
@@ -24,6 +25,8 @@ from evallib.inputs.dates import ISO_DAY, SLACK, Calendar
 REFUSAL = "<evallib>"
 """Encloses a message for the user in an error that a Spark expression raises."""
 _TABLE_ROWS = 1 << 18
+_BATCH_LIMIT = "spark.sql.execution.arrow.max{}PerBatch"
+_USERS_PYTHON = re.compile(r"(Python|InPandas|InArrow)\w* (?!evallib_rows\()")
 
 
 def carried_name(column: InputColumn) -> str:
@@ -88,6 +91,30 @@ def explaining_sql(config: Config) -> Iterator[None]:
         settings = " or ".join(sql_of(config))
         said = reason[0].partition(" SQLSTATE")[0]
         raise ConfigError(f"{settings}: the SQL fails on some rows. {said}") from None
+
+
+@contextmanager
+def unmeasured_batches(frame: DataFrame) -> Iterator[None]:
+    """Have Spark 4 cut this thread's Arrow batches by rows alone, which is nearly 3 times faster.
+
+    Under any other limit on bytes, it measures the whole batch after each row. The limit stays if
+    the user has set it, or if batches are long or go to the user's Python, whose rows may be wide.
+    """
+    spark, key = frame.sparkSession, _BATCH_LIMIT.format("Bytes")
+    rows = int(setting_of(spark, _BATCH_LIMIT.format("Records")) or 10_000)
+    if (
+        is_remote(spark)
+        or not 0 < rows <= 10_000
+        or _USERS_PYTHON.search(frame._jdf.queryExecution().optimizedPlan().toString())
+    ):
+        yield
+        return
+    before = spark.sparkContext.getLocalProperty(key)
+    spark.sparkContext.setLocalProperty(key, before or str(2**31 - 1))
+    try:
+        yield
+    finally:
+        spark.sparkContext.setLocalProperty(key, before)  # type: ignore[arg-type]
 
 
 def collect(frame: DataFrame, most: int | None) -> pa.Table:

@@ -44,8 +44,8 @@ class Source:
     why_there: str = ""
     notes: Sequence[str] = ()
     """What was noticed on opening it that is no error."""
-    explained: Callable[[], AbstractContextManager[None]] = nullcontext
-    """Goes round a job on the partitions, to turn Spark's failure on a bad row into a message."""
+    reading: Callable[[], AbstractContextManager[None]] = nullcontext
+    """Goes round a job on the partitions: it sets the job up, and explains a failure on a row."""
 
     @classmethod
     def on_driver(
@@ -102,7 +102,7 @@ class Source:
             deque(batches, maxlen=0)  # a worker that leaves its input unread is not used again
             yield pa.record_batch([pa.array([data])], ["found"])
 
-        with self.explained():
+        with self.reading():
             rows = self.partitions().mapInArrow(task, "found binary").collect()
         found = [pickle.loads(row[0]) for row in rows]
         if problems := [str(x) for x in found if isinstance(x, InputError)]:

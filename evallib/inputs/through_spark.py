@@ -1,11 +1,14 @@
 """Letting Spark filter the rows, derive their dimensions, join their labels and sort by entity."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from pyspark.sql import DataFrame
 
+from evallib.config import Config
 from evallib.inputs import columns as named
 from evallib.inputs import frames
 from evallib.inputs.bridge import bridge
@@ -67,11 +70,17 @@ def read_through_spark(
     complete = table.head is table.frame and (most is None or len(sample) < most)
     source = Source(lambda: rows, frames.in_tables, [sample], complete, None, version, passes)
     why = reader.source.why_there if isinstance(reader, ArrowReader) else reader.reason
-    explained = partial(frames.explaining_sql, config)
-    source = replace(source, explained=explained, spark=request.engine.spark, why_there=why)
+    reading = partial(_reading, config, rows)
+    source = replace(source, reading=reading, spark=request.engine.spark, why_there=why)
     kept = [column for column in columns if column.role != "key"]
     source = source.each(partial(tidied, columns=kept, zone=config.input.timezone))
     return source, settle_dates(source, kept, table.calendar)
+
+
+@contextmanager
+def _reading(config: Config, rows: DataFrame) -> Iterator[None]:
+    with frames.explaining_sql(config), frames.unmeasured_batches(rows):
+        yield
 
 
 def _in_spark(request: Request, reader: ArrowReader | SparkReader) -> _Table:

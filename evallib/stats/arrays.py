@@ -37,10 +37,10 @@ def sum_runs(values: Array, starts: Array) -> Array:
     if values.dtype.kind == "f" or len(starts) * 16 < len(values):
         return np.add.reduceat(values, starts, dtype=np.result_type(values, np.int64))
     # Over short runs of whole numbers, a running sum is as exact as reduceat and much faster.
-    running = np.zeros(len(values) + 1, dtype=np.int64)
-    running[1:] = values
+    running = np.empty(len(values) + 1, dtype=np.int32 if values.dtype == bool else np.int64)
+    running[0], running[1:] = 0, values
     np.cumsum(running, out=running)
-    return run_lengths(running.take(starts), running[-1])
+    return run_lengths(running.take(starts).astype(np.int64, copy=False), running[-1])
 
 
 def pick(values: Array, index: Array | slice) -> Array:

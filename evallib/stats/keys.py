@@ -62,7 +62,9 @@ class Keys(Records):
     def with_codes(self, wanted: Array, codes: Array) -> "Keys":
         """The cohorts that have some of the numbers that `codes` gave the records."""
         shape = [len(column.values) for column in self.dimensions.values()]
-        if not shape or not len(wanted) or prod(shape) > self.length:
+        if not shape:
+            return Keys({}, len(wanted))
+        if not len(wanted) or prod(shape) > self.length:
             examples = np.empty(int(codes.max(initial=0)) + 1, dtype=np.int64)
             examples[codes] = np.arange(self.length)
             return self.take(examples.take(wanted))

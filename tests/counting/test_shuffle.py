@@ -23,6 +23,6 @@ def test_keys_of_any_width_survive_the_wire():
 def test_a_task_keeps_nothing_of_what_it_has_sent():
     scores, process = np.zeros(200_000), psutil.Process()
     before = process.memory_info().rss
-    rows = ((0, 0, pickle.dumps(scores, 5)) for _ in range(400))
+    rows = shuffle._in_pieces(shuffle.Block(0, 0, scores) for _ in range(400))
     sent = sum(batch.nbytes for batch in shuffle._batched(rows, shuffle._BLOCKS))
     assert process.memory_info().rss - before < sent / 4

@@ -70,7 +70,7 @@ def test_no_bucket_follows_the_largest_school(evaluate, on_threads, monkeypatch,
     frame = scored("smooth", rows, schools=100).assign(room=rng.integers(0, 50, rows))
     frame["school"] = frame["school"].mask(rng.random(rows) < share, "huge")
     settings = {"cohorts": [["school", "room"], ["school", "sex"]], "threshold": 0.3}
-    on_threads.update(sample_rows=4000, rows_per_task=100_000)
+    on_threads.update(sample_rows=4000, rows_per_task=50_000)
     map_blocks = scanner.map_blocks
 
     def watched(*given):
