@@ -85,10 +85,10 @@ class Scanner:
         rows = self.audit.read or self.source.rows or 0
         if not spark:
             return max(64, rows // tuning.rows_per_bucket), 4 * cores
-        if not rows:
-            tasks = max(cores, session.shuffle_partitions(spark, unless_set=4 * cores))
-            return max(64, 4 * tasks), tasks
-        rounds = -(-rows * len(self.config.classifiers) // (cores * tuning.rows_per_task))
+        rounds = max(session.shuffle_partitions(spark, unless_set=4 * cores) // cores, 1)
+        if expected := rows or self.source.guessed_rows:
+            needed = -(-expected * len(self.config.classifiers) // (cores * tuning.rows_per_task))
+            rounds = needed if rows else min(rounds, needed)
         return max(64, 4 * cores * rounds, rows // tuning.rows_per_bucket), cores * rounds
 
 

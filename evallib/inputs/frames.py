@@ -117,6 +117,15 @@ def unmeasured_batches(frame: DataFrame) -> Iterator[None]:
         spark.sparkContext.setLocalProperty(key, before)  # type: ignore[arg-type]
 
 
+def guess_rows(frame: DataFrame) -> int | None:
+    """From the bytes of the tables behind a frame, at the ten that a narrow row takes."""
+    if is_remote(frame.sparkSession):
+        return None
+    leaves = frame._jdf.queryExecution().optimizedPlan().collectLeaves()
+    sizes = [int(str(leaves.apply(at).stats().sizeInBytes())) for at in range(leaves.size())]
+    return sum(sizes) // 10 if 0 < sum(sizes) < 2**62 else None
+
+
 def collect(frame: DataFrame, most: int | None) -> pa.Table:
     """The first rows of a frame, or all of them."""
     if most is None and hasattr(DataFrame, "toArrow"):

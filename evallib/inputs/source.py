@@ -44,6 +44,8 @@ class Source:
     why_there: str = ""
     notes: Sequence[str] = ()
     """What was noticed on opening it that is no error."""
+    guessed_rows: int | None = None
+    """Where `rows` is not known, a guess that may be many times too high or too low."""
     reading: Callable[[], AbstractContextManager[None]] = nullcontext
     """Goes round a job on the partitions: it sets the job up, and explains a failure on a row."""
 

@@ -72,6 +72,8 @@ def read_through_spark(
     why = reader.source.why_there if isinstance(reader, ArrowReader) else reader.reason
     reading = partial(_reading, config, rows)
     source = replace(source, reading=reading, spark=request.engine.spark, why_there=why)
+    stored = frames.guess_rows(rows) if isinstance(reader, SparkReader) else reader.source.rows
+    source = replace(source, guessed_rows=stored)
     kept = [column for column in columns if column.role != "key"]
     source = source.each(partial(tidied, columns=kept, zone=config.input.timezone))
     return source, settle_dates(source, kept, table.calendar)

@@ -70,7 +70,9 @@ class ParquetLake(WritableLake):
                 dated = pc.field(_DATE) == day
                 fragment = ds.ParquetFileFormat().make_fragment(file, partition_expression=dated)
                 wanted = None if columns is None else list(columns)
-                return fragment.to_table(_dated(fragment.physical_schema), wanted, where)
+                schema = _dated(fragment.physical_schema)
+                # By default 16 larger batches are read ahead, before any is filtered.
+                return fragment.to_table(schema, wanted, where, 1 << 15, batch_readahead=2)
         except FileNotFoundError:
             return None
 

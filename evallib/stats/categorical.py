@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallib.stats.arrays import Array, frequencies, lookup, pick
+from evallib.stats.arrays import Array, blocks, frequencies, lookup, pick
 
 _HASHED_AT_ONCE = 1 << 15
 _SORTED_UP_TO = 256
@@ -48,6 +48,7 @@ class Categorical:
     def concat(cls, parts: Sequence["Categorical"]) -> "Categorical":
         if len(parts) == 1:
             return parts[0]
+        parts = [part.lean() for part in parts]
         recoding, values = _distinct(pa.concat_arrays([part.values for part in parts]))
         codes, offset = [], 0
         for part in parts:
@@ -71,6 +72,10 @@ class Categorical:
         used, codes = renumber(self.codes, len(self.values))
         return Categorical(codes, self.values.take(used))
 
+    def lean(self) -> "Categorical":
+        """Trimmed if that is sure to pay: where there are many values, and far fewer rows."""
+        return self.trimmed() if len(self.values) > max(2 * len(self), _SORTED_UP_TO) else self
+
     def text(self) -> pa.Array:
         return self.values.take(self.codes)
 
@@ -79,9 +84,9 @@ class Categorical:
 
     def hashes(self) -> Array:
         """A 64-bit hash of each row's text. It never changes: cohort ids are built on it."""
-        blocks = range(0, len(self.values), _HASHED_AT_ONCE)
-        hashes = [_hash_text(self.values.slice(start, _HASHED_AT_ONCE)) for start in blocks]
-        return np.concatenate([np.empty(0, np.uint64), *hashes]).take(self.codes)
+        own = self.lean()
+        hashes = [_hash_text(own.values[x]) for x in blocks(len(own.values), _HASHED_AT_ONCE)]
+        return np.concatenate([np.empty(0, np.uint64), *hashes]).take(own.codes)
 
 
 def code_type(count: int) -> np.dtype:
