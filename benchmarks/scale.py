@@ -1,8 +1,13 @@
-"""Time, memory and shuffle as the rows grow tenfold, and as the cores halve.
+"""Time and memory for millions of cohorts, as the rows grow tenfold, and as the cores halve.
 
 python -m benchmarks.scale
 """
 
+import json
+import resource
+import subprocess
+import sys
+import tempfile
 import threading
 import time
 from collections import Counter
@@ -12,8 +17,14 @@ from dataclasses import replace
 import psutil
 from pyspark.sql import SparkSession
 
-from benchmarks.measure import DATA, cohort_metrics, row, session, timed
-from benchmarks.workloads import Workload
+import evallib
+from benchmarks.measure import DATA, cohort_metrics, row, session, settings_for, timed
+from benchmarks.workloads import LEVELS, Workload
+
+MANY = {
+    name: Workload(name, rows=64 * schools, schools=schools, levels=LEVELS[:2])
+    for name, schools in [("one_million", 60_000), ("three_million", 178_000)]
+}
 
 
 def watch_memory(peaks: Counter[str], done: threading.Event) -> None:
@@ -46,7 +57,25 @@ def measure(spark: SparkSession, work: Workload, runs: int) -> None:
     row(f"{work.rows:,}", spark.sparkContext.defaultParallelism, seconds, *memory, per_row)
 
 
+def publish(name: str) -> None:
+    """In a process of its own, so that its peak memory is this run's."""
+    work = MANY[name]
+    with tempfile.TemporaryDirectory() as output:
+        settings = settings_for(work) | {"output": output}
+        seconds, result = timed(lambda: evallib.evaluate(DATA / work.name, **settings))
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+        row(
+            f"{json.loads(result.arrow('runs')['table_rows'][0].as_py())['cohort_metrics']:,}",
+            seconds,
+            peak,
+        )
+
+
 def main() -> None:
+    row("Cohorts published", "Seconds", "Driver's Python, GB")
+    for name, work in MANY.items():
+        work.write(DATA)
+        subprocess.run([sys.executable, "-m", "benchmarks.scale", name], check=True)
     usual, spark = Workload(), session()
     cohort_metrics(usual.write(DATA), usual)
     row(
@@ -73,4 +102,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    publish(sys.argv[1]) if sys.argv[1:] else main()

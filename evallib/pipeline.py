@@ -7,6 +7,7 @@ from datetime import date, datetime, timezone
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallib.config import Config
@@ -182,6 +183,7 @@ def publish(run: Run, lake: WritableLake, release_again: bool) -> None:
         run.new_drift = _new_drift(known, lake) if known.config.notify else []
         released = _release(run, lake, release_again) if known.config.privacy.release else {}
         lake.publish(day, known.tables | released)
+        pa.default_memory_pool().release_unused()
         run.reports = write_run_reports(lake, day, known.config.privacy.release)
 
 

@@ -70,9 +70,15 @@ class ParquetLake(WritableLake):
                 dated = pc.field(_DATE) == day
                 fragment = ds.ParquetFileFormat().make_fragment(file, partition_expression=dated)
                 wanted = None if columns is None else list(columns)
-                schema = _dated(fragment.physical_schema)
-                # By default 16 larger batches are read ahead, before any is filtered.
-                return fragment.to_table(schema, wanted, where, 1 << 15, batch_readahead=2)
+                return fragment.to_table(
+                    _dated(fragment.physical_schema),
+                    wanted,
+                    where,
+                    # By default much of the file is read ahead, before any of it is filtered.
+                    batch_size=1 << 15,
+                    batch_readahead=2,
+                    fragment_scan_options=ds.ParquetFragmentScanOptions(pre_buffer=False),
+                )
         except FileNotFoundError:
             return None
 

@@ -33,6 +33,8 @@ class Judgements:
 
 
 Judged = dict[tuple[str, str], Judgements]
+_READ_AT_ONCE = 200_000
+"""The comparisons of more cohorts are read one metric at a time."""
 
 
 def judge(scope: Scope) -> Judged:
@@ -46,8 +48,14 @@ def judge(scope: Scope) -> Judged:
         for metric in scope.metrics(model)
     }
     columns = ["model", "metric", "verdict", "reason", "excess", "explained_by"]
-    if (rows := scope.read("cohort_comparisons", columns)) is None:
-        return judged
+    each = [scope.of(model) & (pc.field("metric") == metric) for model, metric in judged]
+    for where in each if len(scope) > _READ_AT_ONCE else [None]:
+        if rows := scope.read("cohort_comparisons", columns, where):
+            _enter(rows, judged)
+    return judged
+
+
+def _enter(rows: pa.Table, judged: Judged) -> None:
     at, state = rows["at"].to_numpy(), state_codes(rows["verdict"])
     special = _codes(rows["reason"], [ON_WATCH, IS_THE_REFERENCE])
     state = np.where(special < 0, state, WATCH + special)
@@ -56,7 +64,6 @@ def judge(scope: Scope) -> Judged:
         found, places = judged[key], at[own]
         found.state[places], found.excess[places] = state[own], excess[own]
         found.explained[places] = explained[own]
-    return judged
 
 
 def tally(states: Array) -> dict[str, int]:

@@ -145,7 +145,10 @@ class Scope:
 
     @cached_property
     def _headlines(self) -> list[Row]:
-        rows = self.read("cohort_metrics", _FIGURES, among=np.union1d([0], self.parts))
+        among = np.union1d([0], self.parts)
+        # Unlike ids, the order lets a reader pass over the rest of a large file.
+        early = pc.field("cohort_order") <= self.roster["cohort_order"][among[-1]]
+        rows = self.read("cohort_metrics", _FIGURES, early, among)
         return list(rows.to_pylist()) if rows else []
 
     def overall(self, model: str) -> Row:

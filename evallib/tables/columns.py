@@ -41,17 +41,21 @@ class Column:
     def arrays(self, given: Any, length: int) -> list[pa.Array | pa.ChunkedArray]:
         """An array for each of `fields`, from arrays, an `Estimate` or a value for every row."""
         if isinstance(given, Estimate):
-            given = [np.where(np.isnan(given.value), np.nan, part) for part in given]
+            undefined = np.isnan(given.value)
+            return [self._numbers(x, undefined) for x in given[: 3 if self.interval else 1]]
         parts = given if isinstance(given, list) else [given] * 3
         return [self._array(part, length) for part in parts[: 3 if self.interval else 1]]
+
+    def _numbers(self, given: Array, undefined: Array | bool = False) -> pa.Array:
+        unknown = np.isnan(given) | undefined  # NaN is written as NULL
+        known = np.rint(np.nan_to_num(given)).astype(np.int64) if self.type == COUNT else given
+        return pa.array(known, self.type, mask=unknown if unknown.any() else None)
 
     def _array(self, given: Any, length: int) -> pa.Array | pa.ChunkedArray:
         if isinstance(given, pa.Array | pa.ChunkedArray):
             return given
         if isinstance(given, np.ndarray):
-            unknown = np.isnan(given)  # NaN is written as NULL
-            known = np.rint(np.nan_to_num(given)).astype(np.int64) if self.type == COUNT else given
-            return pa.array(known, self.type, mask=unknown if unknown.any() else None)
+            return self._numbers(given)
         if self.type == TEXT:
             return choose(np.full(length, -1 if given is None else 0), [given or ""])
         return pa.repeat(pa.scalar(given, self.type), length)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +29,7 @@ from evallib.stats.slices import WeakSpot
 from evallib.tables.declaration import Table
 from evallib.tables.history import History, unlike
 from evallib.tables.layout import DetailRows, Layout, TableRows
+from evallib.tables.spill import Spill
 
 NO_LABELS = "the run has no labels"
 _QUOTES_AND_DASHES = r"[\"'`´\p{Pi}\p{Pf}\p{Pd}]"
@@ -178,13 +179,11 @@ class Evidence:
         return self.counted.thresholds[model]
 
     def derive(self, table: Table) -> TableRows:
-        classes = bool(self.config.classes)
-        compact = [] if table.detail else [table.compact(x, classes) for x in table.build(self)]
-        schema, part_rows = (
-            table.schema(self.layout.dimensions, classes),
-            self.config.tuning.part_rows,
-        )
-        common = schema, self.layout, compact, self.described_and_vanished, part_rows
+        classes, part_rows = bool(self.config.classes), self.config.tuning.part_rows
+        spill, built = Spill(part_rows), () if table.detail else table.build(self)
+        compact = list(map(spill.keep, map(partial(table.compact, classes=classes), built)))
+        schema = table.schema(self.layout.dimensions, classes)
+        common = schema, self.layout, compact, self.described_and_vanished, part_rows, spill
         if table.detail:
             return DetailRows(*common, table, self.counted.thresholds, self.details)
         return TableRows(*common)

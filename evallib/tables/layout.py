@@ -18,6 +18,7 @@ from evallib.stats.counted import Thresholds
 from evallib.stats.keys import Keys, level_name
 from evallib.tables.columns import ALL, COHORT, LABEL_CLASS, MODEL
 from evallib.tables.declaration import Table
+from evallib.tables.spill import Spill
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,8 @@ class TableRows:
     """Each is of a single classifier and, in a table of verdicts, of a single metric."""
     described: pa.Table
     part_rows: int
+    spill: Spill
+    """Where the larger of `compact` lie."""
 
     @property
     def count(self) -> int:
@@ -97,6 +100,7 @@ class TableRows:
             for start in range(0, len(rows), self.part_rows):
                 part = rows.slice(start, self.part_rows)
                 yield self.layout.expand(self.schema, part, self.described)
+                self.spill.put_away()
 
     def of(self, model: str, metric: str | None = None) -> pa.Table | None:
         """The compact rows of one classifier, and perhaps of one metric, if there are any."""

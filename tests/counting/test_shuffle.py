@@ -3,8 +3,10 @@ import pickle
 import numpy as np
 import psutil
 import pyarrow as pa
+from pyspark.sql import functions as F
 
 from evallib.engine import shuffle
+from evallib.inputs import frames
 from evallib.stats.categorical import Categorical
 from evallib.stats.keys import Keys
 
@@ -18,6 +20,25 @@ def test_keys_of_any_width_survive_the_wire():
     sent = Keys({name: Categorical.of(x) for name, x in columns.items()}, 90_000)
     received = pickle.loads(pickle.dumps(sent))
     assert {name: received[name].text() for name in received.level} == columns
+
+
+def test_blocks_of_any_size_cross_in_small_pieces():
+    sent = [shuffle.Block(at, 7, np.arange(size)) for at, size in enumerate([0, 2048, 900_000])]
+    batches = list(shuffle._batched(shuffle._in_pieces(iter(sent)), shuffle._BLOCKS))
+    assert max(len(x) for batch in batches for x in batch["data"].to_pylist()) <= 16 << 10
+    for one, other in zip(sent, shuffle._pieced(iter(batches)), strict=True):
+        assert one[:2] == other[:2]
+        np.testing.assert_array_equal(one.data, other.data)
+
+
+def test_batches_stay_measured_for_the_users_python_and_afterwards(spark):
+    key, plain = "spark.sql.execution.arrow.maxBytesPerBatch", spark.range(9).where("id > 1")
+    scored = plain.mapInArrow(lambda batches: batches, "id long")
+    by_udf = plain.select(F.pandas_udf(lambda ids: ids, "long")("id"))
+    for frame, during in [(plain, str(2**31 - 1)), (scored, None), (by_udf, None)]:
+        with frames.unmeasured_batches(frame):
+            assert spark.sparkContext.getLocalProperty(key) == during
+        assert spark.sparkContext.getLocalProperty(key) is None
 
 
 def test_a_task_keeps_nothing_of_what_it_has_sent():
