@@ -3,6 +3,7 @@ VENV ?= .venv
 # The versions that `make dist` ships. For a Spark 3.5 cluster: conf/constraints-spark35.txt
 PINS ?= conf/constraints.txt
 TWO_AT_ONCE = --numprocesses 2 --dist loadfile
+BENCHMARKS = sources features search classes wide sweeps cold scale
 CORE_TESTS = tests/counting tests/tables tests/inputs tests/classes tests/shapes tests/released \
 	tests/cluster/test_to_spark.py tests/sql/test_query.py $(filter-out %notebook.py,$(wildcard tests/test_*.py))
 
@@ -11,7 +12,7 @@ SHELL := bash
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
 .PHONY: install demo demo-grades test test-slow test-spark35 test-spark40 test-superset lint docs
-.PHONY: dist bench bench-wide bench-classes bench-search simulate
+.PHONY: dist bench $(addprefix bench-,$(BENCHMARKS)) simulate
 
 install: $(VENV)/installed
 
@@ -83,14 +84,8 @@ dist:
 bench: install
 	python -m benchmarks.standard
 
-bench-wide: install
-	python -m benchmarks.wide
-
-bench-classes: install
-	python -m benchmarks.classes
-
-bench-search: install
-	python -m benchmarks.search
+$(addprefix bench-,$(BENCHMARKS)): bench-%: install
+	python -m benchmarks.$*
 
 simulate: install
 	python -m benchmarks.whole_runs

@@ -65,7 +65,7 @@ def main(names: list[str]) -> None:
     found = []
     for work in chosen.values():
         asked = features(work)
-        compared = {x: y for x, y in asked.items() if x in RATIOS or x in RATIOS.values()}
+        compared = {x: asked[x] for x in (PLAIN, COMPARED, AUC, TWO, PAIRED)}
         others = {name: run for name, run in asked.items() if name not in compared}
         found.append(side_by_side(others, runs=1) | side_by_side(compared, runs=3))
     row("Seconds", *chosen)

@@ -50,7 +50,8 @@ def combine(binning: Binning, parts: Parts) -> Parts:
         if isinstance(records, Bins):
             combined.append(binning.coarsen([records]))
         else:
-            combined += dict(combine_levels(binning, records, [records.keys.level])).popitem()[1]
+            [(_, fewer)] = combine_levels(binning, records, [records.keys.level])
+            combined += fewer
     return combined
 
 

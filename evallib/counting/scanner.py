@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
+from math import ceil
 
 from evallib.config import Config, Tuning
 from evallib.counting.passes import Pass
@@ -85,11 +86,13 @@ class Scanner:
         rows = self.audit.read or self.source.rows or 0
         if not spark:
             return max(64, rows // tuning.rows_per_bucket), 4 * cores
-        rounds = max(session.shuffle_partitions(spark, unless_set=4 * cores) // cores, 1)
-        if expected := rows or self.source.guessed_rows:
-            needed = -(-expected * len(self.config.classifiers) // (cores * tuning.rows_per_task))
-            rounds = needed if rows else min(rounds, needed)
-        return max(64, 4 * cores * rounds, rows // tuning.rows_per_bucket), cores * rounds
+        per_round = cores * tuning.rows_per_task / len(self.config.classifiers)
+        allowed = max(session.shuffle_partitions(spark, unless_set=4 * cores) // cores, 1)
+        rounds = ceil(rows / per_round) or allowed
+        buckets = max(64, 4 * cores * rounds, rows // tuning.rows_per_bucket)
+        if not rows and self.source.guessed_rows:  # too low a guess costs time, but no memory
+            rounds = min(rounds, ceil(self.source.guessed_rows / per_round))
+        return buckets, cores * rounds
 
 
 def map_blocks(plan: Pass, decoder: Decoder, tables: Iterable, buckets: int) -> Iterator[Block]:

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta, timezone
 from typing import Any
 
 import pyarrow as pa
-from py4j.protocol import Py4JJavaError
+from py4j.protocol import Py4JError, Py4JJavaError
 from pyspark.errors import AnalysisException, ParseException, PySparkException
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -102,11 +102,8 @@ def unmeasured_batches(frame: DataFrame) -> Iterator[None]:
     """
     spark, key = frame.sparkSession, _BATCH_LIMIT.format("Bytes")
     rows = int(setting_of(spark, _BATCH_LIMIT.format("Records")) or 10_000)
-    if (
-        is_remote(spark)
-        or not 0 < rows <= 10_000
-        or _USERS_PYTHON.search(frame._jdf.queryExecution().optimizedPlan().toString())
-    ):
+    plan = None if (logical := _plan_of(frame)) is None else logical.toString()
+    if plan is None or _USERS_PYTHON.search(plan) or not 0 < rows <= 10_000:
         yield
         return
     before = spark.sparkContext.getLocalProperty(key)
@@ -119,11 +116,20 @@ def unmeasured_batches(frame: DataFrame) -> Iterator[None]:
 
 def guess_rows(frame: DataFrame) -> int | None:
     """From the bytes of the tables behind a frame, at the ten that a narrow row takes."""
-    if is_remote(frame.sparkSession):
+    if (plan := _plan_of(frame)) is None:
         return None
-    leaves = frame._jdf.queryExecution().optimizedPlan().collectLeaves()
+    leaves = plan.collectLeaves()
     sizes = [int(str(leaves.apply(at).stats().sizeInBytes())) for at in range(leaves.size())]
     return sum(sizes) // 10 if 0 < sum(sizes) < 2**62 else None
+
+
+def _plan_of(frame: DataFrame) -> Any:
+    """None through Spark Connect, and on a platform that keeps its plans to itself."""
+    with suppress(Py4JError):
+        return (
+            None if is_remote(frame.sparkSession) else frame._jdf.queryExecution().optimizedPlan()
+        )
+    return None
 
 
 def collect(frame: DataFrame, most: int | None) -> pa.Table:

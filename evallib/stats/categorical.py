@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallib.stats.arrays import Array, blocks, frequencies, lookup, pick
+from evallib.stats.arrays import Array, blocks, lookup, pick
 
 _HASHED_AT_ONCE = 1 << 15
 _SORTED_UP_TO = 256
@@ -99,7 +99,10 @@ def renumber(codes: Array, count: int) -> tuple[Array, Array]:
     if count > 16 * len(codes):
         used, positions = np.unique(codes, return_inverse=True)
         return used, positions.astype(code_type(len(used)))
-    used = np.flatnonzero(frequencies(codes, count))
+    present = np.zeros(count, dtype=bool)
+    for block in blocks(len(codes)):
+        present[codes[block].astype(np.intp)] = True
+    used = np.flatnonzero(present)
     recoding = np.zeros(count, dtype=code_type(len(used)))
     recoding[used] = np.arange(len(used))
     return used, lookup(recoding, codes)
