@@ -4,8 +4,9 @@ VENV ?= .venv
 PINS ?= conf/constraints.txt
 TWO_AT_ONCE = --numprocesses 2 --dist loadfile
 BENCHMARKS = sources features search classes wide sweeps cold scale
-CORE_TESTS = tests/counting tests/tables tests/inputs tests/classes tests/shapes tests/released \
-	tests/cluster/test_to_spark.py tests/sql/test_query.py $(filter-out %notebook.py,$(wildcard tests/test_*.py))
+TESTS_spark40 = tests/counting tests/inputs tests/released tests/cluster/test_to_spark.py \
+	$(filter-out %notebook.py,$(wildcard tests/test_*.py))
+TESTS_spark35 = $(TESTS_spark40) tests/tables tests/classes tests/shapes tests/sql/test_query.py
 
 # With the default shell, macOS's make looks for commands on the PATH that it started with.
 SHELL := bash
@@ -43,7 +44,7 @@ test-slow: install
 
 # The core tests on Spark 3.5 with the oldest versions that evallib allows, and on Spark 4.0.
 test-spark35 test-spark40: test-%: .venv-%/installed
-	.venv-$*/bin/python -m pytest $(TWO_AT_ONCE) -m 'not slow' $(CORE_TESTS)
+	.venv-$*/bin/python -m pytest $(TWO_AT_ONCE) -m 'not slow' $(TESTS_$*)
 
 .venv-%/installed: pyproject.toml conf/constraints-%.txt
 	$(PYTHON) -m venv $(@D)

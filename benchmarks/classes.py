@@ -28,7 +28,9 @@ def figures(folder: Path, settings: dict[str, Any]) -> pa.Table:
     result = evallib.evaluate(folder, **settings)
     if "m" in settings["models"]:
         result.arrow("cohort_averages")
-    return result.arrow("cohort_metrics")
+    metrics = result.arrow("cohort_metrics")
+    result.close()
+    return metrics
 
 
 def published(folder: Path, settings: dict[str, Any]) -> None:

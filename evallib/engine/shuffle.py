@@ -2,6 +2,7 @@
 
 import pickle
 import sys
+import uuid
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -134,6 +135,8 @@ def map_reduce(
         .sortWithinPartitions("aggregation", "bucket", "serial")
         .drop("serial")
         .mapInArrow(reduce_task, from_arrow_schema(_OUTPUTS))
+        # Spark would answer an equal plan from what an earlier run has left persisted.
+        .where(F.lit(uuid.uuid4().hex).isNotNull())
     )
     try:
         reduced = reduced.persist(StorageLevel.DISK_ONLY)

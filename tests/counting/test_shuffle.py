@@ -5,10 +5,12 @@ import psutil
 import pyarrow as pa
 from pyspark.sql import functions as F
 
+import evallib
 from evallib.engine import shuffle
 from evallib.inputs import frames
 from evallib.stats.categorical import Categorical
 from evallib.stats.keys import Keys
+from tests.support import predictions
 
 
 def test_keys_of_any_width_survive_the_wire():
@@ -47,3 +49,14 @@ def test_a_task_keeps_nothing_of_what_it_has_sent():
     rows = shuffle._in_pieces(shuffle.Block(0, 0, scores) for _ in range(400))
     sent = sum(batch.nbytes for batch in shuffle._batched(rows, shuffle._BLOCKS))
     assert process.memory_info().rss - before < sent / 4
+
+
+def test_an_open_result_is_not_taken_for_a_later_run_of_the_same_plan(
+    spark, tmp_path, on_executors
+):
+    on_executors["collect_bytes"], found = 0, []
+    for rows in (300, 500):
+        predictions(rows).to_parquet(tmp_path / "rows.parquet")
+        frame = spark.read.parquet(str(tmp_path)).where("s > 0")
+        found.append(evallib.evaluate(frame, label="y", score="s", tuning=on_executors))
+    assert [result.arrow("cohort_metrics")["n"][0].as_py() for result in found] == [300, 500]
