@@ -15,12 +15,13 @@ from evallib.counting.count import MainOutputs
 from evallib.counting.level_groups import LevelGroup, group_levels
 from evallib.counting.passes import Aggregation, ById, Pass, Summing, summed_by_id
 from evallib.counting.placing import LABELS, Labels, Stairs, place
-from evallib.counting.range_index import Scores, among
+from evallib.counting.range_index import Scores, among, not_among
 from evallib.counting.scanner import Scanner
 from evallib.counting.summaries import RocSteps
 from evallib.engine.shuffle import Output
 from evallib.inputs.rows import Rows
-from evallib.stats.arrays import Array, marked, members_of, order_by_score, sums_by
+from evallib.stats.arrays import Array, marked, order_by_score, sums_by
+from evallib.stats.categorical import code_type
 from evallib.stats.counted import Counted, Thresholds
 from evallib.stats.counts import UNKNOWN, YES, Cells, Paired, Placed
 from evallib.stats.keys import Keys, Level
@@ -74,7 +75,7 @@ class _Pairing:
     def sums(self, rows: _PairedRows, cohort: Array, cohorts: int, placed: list[Array]) -> Paired:
         """`placed` has the rows' placements by each model, if both give scores."""
         labels, sampling = rows.labels, self.config.sampling
-        kind = np.min_scalar_type(cohorts * _FLAGS)
+        kind = code_type(cohorts * _FLAGS + 1)
         group = labels.in_groups(cohort.astype(kind) * _FLAGS + rows.flags, cohorts * _FLAGS)
         weight = labels.weight
         summed = [weight, weight**2, None] if sampling and weight is not None else [weight]
@@ -141,8 +142,7 @@ class _BySort(Aggregation):
         paired = self.group.share.of(replace(paired, keys=paired.keys.only(self.group.dimensions)))
         if not len(paired) or len(self.group.levels) > 1:
             return [paired]
-        cohorts, cohort = paired.keys.distinct()
-        return [paired.take(members_of(~np.isin(cohorts.ids(), self.pairing.large), cohort))]
+        return [paired.take(not_among(self.pairing.large, paired.keys))]
 
     def reduce(self, parts: Sequence[_PairedRows]) -> Iterator[Output]:
         rows = _PairedRows.concat(parts)

@@ -17,7 +17,7 @@ from evallib.counting.combining import combine
 from evallib.counting.count import MainOutputs
 from evallib.counting.passes import Aggregation, ById, Pass, Summing, summed_by_id
 from evallib.counting.placing import Labels, Stairs, place
-from evallib.counting.range_index import Scores, among
+from evallib.counting.range_index import Scores, among, not_among
 from evallib.counting.scanner import Scanner
 from evallib.counting.summaries import RocSteps
 from evallib.engine.shuffle import Output, Outputs
@@ -101,8 +101,7 @@ class _BySort(Aggregation):
     def map(self, rows: Rows) -> list[_Labelled]:
         if not len(own := self.family.rows(rows)) or not len(self.large):
             return [own]
-        parents, parent = own.keys.only(self.key).distinct()
-        return [own.take(members_of(~np.isin(parents.ids(), self.large), parent))]
+        return [own.take(not_among(self.large, own.keys.only(self.key)))]
 
     def reduce(self, parts: Sequence[_Labelled]) -> Iterator[Output]:
         family, rows = self.family, _Labelled.concat(parts)

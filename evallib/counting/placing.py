@@ -11,6 +11,7 @@ from evallib.counting.summaries import RocSteps
 from evallib.engine.shuffle import Output
 from evallib.stats import ranking
 from evallib.stats.arrays import Array, changes, frequencies, order_by_code, sums_by
+from evallib.stats.categorical import code_type
 from evallib.stats.counts import NO, UNKNOWN, YES, Placed, Placements, Sums
 from evallib.stats.histograms import Histograms
 from evallib.stats.rates import Tally
@@ -28,7 +29,7 @@ class Labels(Records):
 
     def in_groups(self, group: Array, groups: int) -> Array:
         """A number for each row's group and label."""
-        kind = np.min_scalar_type(groups * LABELS)
+        kind = code_type(groups * LABELS + 1)
         return group.astype(kind) * kind.type(LABELS) + self.label
 
     def sum_by_label(self, group: Array, groups: int) -> Sums:

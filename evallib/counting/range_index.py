@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from evallib.stats.arrays import Array, blocks, changes, find, lookup, members_of, run_lengths
+from evallib.stats.categorical import code_type
 from evallib.stats.grid import Grid
 from evallib.stats.keys import Keys
 
@@ -40,7 +41,13 @@ def among(ids: Array, keys: Keys) -> tuple[Array | slice, Array]:
     cohorts, cohort = keys.distinct()
     found = find(ids, cohorts.ids())
     members = members_of(found >= 0, cohort)
-    return members, lookup(found.astype(np.min_scalar_type(len(ids))), cohort[members])
+    return members, lookup(found.astype(code_type(len(ids) + 1)), cohort[members])
+
+
+def not_among(ids: Array, keys: Keys) -> Array | slice:
+    """The records whose cohorts have none of the ids."""
+    cohorts, cohort = keys.distinct()
+    return members_of(~np.isin(cohorts.ids(), ids), cohort)
 
 
 class RangeIndex:
