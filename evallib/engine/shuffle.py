@@ -4,9 +4,10 @@ import pickle
 import sys
 import uuid
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from functools import reduce
+from itertools import chain, starmap
 from typing import Any, NamedTuple
 from zipimport import zipimporter
 
@@ -40,6 +41,11 @@ class Block(NamedTuple):
     aggregation: int
     bucket: int
     data: Any
+
+
+Mapper = Callable[[Batches], Iterator[Block]]
+Turn = Callable[[Block], int]
+"""Gives a block a number. The tasks take these numbers in turn."""
 
 
 class Output(NamedTuple):
@@ -118,7 +124,7 @@ class Outputs:
 
 def map_reduce(
     partitions: DataFrame,
-    mapper: Callable[[Batches], Iterator[Block]],
+    mapper: Mapper,
     reducer: Callable[[Iterator[Block]], Iterator[Output]],
     reducers: int,
     collect_bytes: int,
@@ -129,22 +135,12 @@ def map_reduce(
     from pyspark.sql import functions as F
     from pyspark.sql.pandas.types import from_arrow_schema
 
-    routes = routes_to(reducers)
-
-    @as_task
-    def map_task(batches: Batches) -> Batches:
-        return _in_pieces(mapper(batches), routes)
-
     @as_task
     def reduce_task(batches: Batches) -> Batches:
-        return _batched(_listed(reducer(_pieced(batches)), collect_bytes // reducers))
+        return _batched(_listed(reducer(received(batches)), collect_bytes // reducers))
 
     reduced = (
-        partitions.mapInArrow(map_task, from_arrow_schema(_BLOCKS))
-        .withColumn("serial", F.monotonically_increasing_id())
-        .repartition(reducers, "route")
-        .sortWithinPartitions("aggregation", "bucket", "serial")
-        .drop("route", "serial")
+        exchange([(partitions, mapper)], reducers, lambda x: x.aggregation + x.bucket)
         .mapInArrow(reduce_task, from_arrow_schema(_OUTPUTS))
         # Spark would answer an equal plan from what an earlier run has left persisted.
         .where(F.lit(uuid.uuid4().hex).isNotNull())
@@ -166,6 +162,29 @@ def map_reduce(
     return outputs
 
 
+def exchange(senders: Sequence[tuple[DataFrame, Mapper]], tasks: int, turn: Turn) -> DataFrame:
+    """The blocks that some mappers make of their partitions, to be read with `received`.
+
+    Each task's are sorted by aggregation and bucket.
+    """
+    from pyspark.sql import functions as F
+    from pyspark.sql.pandas.types import from_arrow_schema
+
+    routes = routes_to(tasks)
+
+    def sent(partitions: DataFrame, mapper: Mapper) -> DataFrame:
+        task = as_task(lambda batches: _in_pieces(mapper(batches), routes, turn))
+        return partitions.mapInArrow(task, from_arrow_schema(_BLOCKS))
+
+    return (
+        reduce(lambda one, other: one.union(other), starmap(sent, senders))
+        .withColumn("serial", F.monotonically_increasing_id())
+        .repartition(tasks, "route")
+        .sortWithinPartitions("aggregation", "bucket", "serial")
+        .drop("route", "serial")
+    )
+
+
 def routes_to(tasks: int) -> list[int]:
     """For each task, a number that Spark's hash sends there, so that buckets are dealt in turn.
 
@@ -183,18 +202,18 @@ def routes_to(tasks: int) -> list[int]:
     return list(np.unique(bits.view(np.int32) % tasks, return_index=True)[1].tolist())
 
 
-def _in_pieces(blocks: Iterator[Block], routes: list[int]) -> Batches:
+def _in_pieces(blocks: Iterator[Block], routes: list[int], turn: Turn) -> Batches:
     """A batch for each block, whose rows are the pieces of its pickle."""
-    for aggregation, bucket, records in blocks:
-        data = pa.py_buffer(pickle.dumps(records, 5))
+    for block in blocks:
+        data = pa.py_buffer(pickle.dumps(block.data, 5))
         cuts = np.append(np.arange(0, len(data), _PIECE_BYTES), len(data)).astype(np.int32)
         pieces = pa.Array.from_buffers(pa.binary(), len(cuts) - 1, [None, pa.py_buffer(cuts), data])
-        about = routes[(aggregation + bucket) % len(routes)], aggregation, bucket
+        about = routes[turn(block) % len(routes)], block.aggregation, block.bucket
         columns = [np.full(len(pieces), x, dtype=np.int32) for x in about]
         yield pa.record_batch([*columns, cuts[1:] == len(data), pieces], schema=_BLOCKS)
 
 
-def _pieced(batches: Batches) -> Iterator[Block]:
+def received(batches: Batches) -> Iterator[Block]:
     held: list[pa.Buffer] = []
     for batch in filter(len, batches):
         pieces, start = batch["data"], 0

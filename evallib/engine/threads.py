@@ -1,13 +1,14 @@
 """One map, one shuffle and one reduce on this machine's threads, with the blocks in memory."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from evallib.engine.shuffle import Block, Output, Outputs
+from evallib.engine.shuffle import Block, Mapper, Output, Outputs, Turn
 
 _MOST_THREADS = 8
 """Each holds a few hundred megabytes, and more would mostly wait for Python's lock."""
@@ -26,23 +27,33 @@ def run_tasks(task: Callable[[Any], Done], partitions: Iterable[Any]) -> list[Do
         pool.shutdown(cancel_futures=True)
 
 
+def exchange(senders: Sequence[tuple[Any, Mapper]], tasks: int, turn: Turn) -> list[deque[Block]]:
+    """As `shuffle.exchange` does on Spark."""
+    return _dealt(senders, lambda block: turn(block) % tasks)
+
+
 def map_reduce(
     partitions: Iterable[Any],
-    mapper: Callable[[Any], Iterator[Block]],
+    mapper: Mapper,
     reducer: Callable[[Iterator[Block]], Iterator[Output]],
     reducers: int,
 ) -> Outputs:
     """As `shuffle.map_reduce` does on Spark."""
-    dealt: dict[tuple[int, int], list[Block]] = defaultdict(list)
-    for blocks in run_tasks(lambda partition: list(mapper(iter(partition))), partitions):
-        while blocks:
-            block = blocks.pop()
-            dealt[block.aggregation, block.bucket % reducers].append(block)
+    dealt = _dealt([(partitions, mapper)], lambda x: (x.aggregation, x.bucket % reducers))
 
-    def reduce(key: tuple[int, int]) -> list[Output]:
-        held = deque(sorted(dealt.pop(key), key=lambda block: block.bucket))
+    def reduce(held: deque[Block]) -> list[Output]:
         return list(reducer(held.popleft() for _ in range(len(held))))  # freeing each on the way
 
-    sizes = {key: sum(len(block.data) for block in blocks) for key, blocks in dealt.items()}
-    largest_first = sorted(sorted(dealt), key=sizes.__getitem__, reverse=True)
-    return Outputs.of(output for found in run_tasks(reduce, largest_first) for output in found)
+    return Outputs.of(output for found in run_tasks(reduce, dealt) for output in found)
+
+
+def _dealt(
+    senders: Sequence[tuple[Any, Mapper]], task_of: Callable[[Block], Any]
+) -> list[deque[Block]]:
+    """Each task's blocks, sorted by aggregation and bucket. The task with the most comes first."""
+    work = [(mapper, partition) for partitions, mapper in senders for partition in partitions]
+    dealt: dict[Any, deque[Block]] = defaultdict(deque)
+    blocks = chain.from_iterable(run_tasks(lambda x: list(x[0](iter(x[1]))), work))
+    for block in sorted(blocks, key=lambda block: block[:2]):
+        dealt[task_of(block)].append(block)
+    return sorted(dealt.values(), key=lambda own: -sum(len(block.data) for block in own))

@@ -1,4 +1,4 @@
-"""Making a DataFrame of files or of a table in memory, where SQL or a shuffle needs one."""
+"""Making a DataFrame of files or of a table in memory, where SQL or a join needs one."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -16,7 +16,7 @@ from evallib.errors import InputError
 from evallib.inputs.columns import InputColumn, matching
 from evallib.inputs.values import is_text, value_type
 
-NOT_TEXT = "[\ufffd\x00-\x08]"
+_NOT_TEXT = "[\ufffd\x00-\x08]"
 """What shows in bytes, once decoded as UTF-8, that they were no text."""
 _VECTOR_FIELDS = ["type", "size", "indices", "values"]
 """How Spark ML stores a vector. Type 0 is sparse, and type 1 dense."""
@@ -75,6 +75,8 @@ def tidy(cells: pa.ChunkedArray, column: InputColumn, zone: ZoneInfo) -> pa.Chun
         return pa.chunked_array([tidy_lists])
     if pa.types.is_temporal(kind) and column.role in ("date", "order", "key"):
         return cells
+    if pa.types.is_decimal(kind) and column.role == "key":  # which `042` then matches as a number
+        return cells
     named = column.role in ("dimension", "entity") and not column.numeric
     if pa.types.is_nested(kind) or (pa.types.is_temporal(kind) and not named):
         raise _unusable(column, kind)
@@ -107,7 +109,7 @@ def as_printed(series: Any) -> pa.Array:
 
 
 def _bytes_as_text(value: bytes) -> str:
-    if not re.search(NOT_TEXT, text := value.decode(errors="replace")):
+    if not re.search(_NOT_TEXT, text := value.decode(errors="replace")):
         return text
     return str(UUID(bytes=value)) if len(value) == 16 else value.hex()
 

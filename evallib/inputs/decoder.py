@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import reduce
-from itertools import groupby
+from functools import partial, reduce
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +14,7 @@ from evallib.config.data import Dimension
 from evallib.errors import InputError, quoted
 from evallib.inputs import values
 from evallib.inputs.cells import is_array
+from evallib.inputs.chunks import in_chunks
 from evallib.inputs.class_scores import UNLISTED
 from evallib.inputs.columns import (
     DIMENSION,
@@ -53,18 +53,7 @@ class Decoder:
         self.answers = self._answers()
 
     def chunks(self, tables: Iterable[pa.Table], audit: RowAudit) -> Iterator[Rows]:
-        """Rows in chunks large enough for numpy to be fast, and small enough to bound memory."""
-        held: list[pa.Table] = []
-        rows, size, tuning = 0, 0, self.config.tuning
-        for table in tables:
-            for start in range(0, len(table), tuning.chunk_rows):
-                held.append(table.slice(start, tuning.chunk_rows))
-                rows, size = rows + len(held[-1]), size + held[-1].nbytes
-                if rows >= tuning.chunk_rows or size >= tuning.chunk_bytes:
-                    chunk, held, rows, size = self._decode_all(held, audit), [], 0, 0
-                    yield chunk
-        if held:
-            yield self._decode_all(held, audit)
+        return map(partial(self._decode_all, audit=audit), in_chunks(tables, self.config.tuning))
 
     def check(self, audit: RowAudit) -> None:
         """Raise what one partition found, or what only all of them together show."""
@@ -78,8 +67,7 @@ class Decoder:
                 answers.check_never_yes(noes, audit.negative_spellings.get(LABEL, set()))
 
     def _decode_all(self, tables: list[pa.Table], audit: RowAudit) -> Rows:
-        alike = groupby(tables, lambda table: table.schema)  # files may differ in their types
-        return Rows.concat([self._decode(pa.concat_tables(run), audit) for _, run in alike])
+        return Rows.concat([self._decode(table, audit) for table in tables])
 
     def _decode(self, table: pa.Table, audit: RowAudit) -> Rows:
         label = np.full(len(table), UNKNOWN, dtype=np.uint8)
@@ -150,12 +138,12 @@ class Decoder:
             scores[at] = values.numbers(table[alias], str(where))
         scores += 0.0  # -0.0 becomes 0.0
         if model.probability:
-            partial = (unlisted := scores == UNLISTED).any(axis=0)
+            some_unlisted = (unlisted := scores == UNLISTED).any(axis=0)
             scores[unlisted] = 0
             for alias, of_class in zip(own.scores, scores, strict=True):
                 self._make_probabilities(alias, of_class)
             total, slack = scores.sum(axis=0), min(_TWO_DECIMALS * len(scores), _MOST_ROUNDING)
-            wrong = (np.abs(total - 1) > slack + _ROUNDING) & ((total > 1) | ~partial)
+            wrong = (np.abs(total - 1) > slack + _ROUNDING) & ((total > 1) | ~some_unlisted)
             fault = "whose sum over the classes is not 1, but"
             self._refuse(own.scores[0], total[wrong].round(4), fault, _GIVE_PROBABILITIES)
         return scores

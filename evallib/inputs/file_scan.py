@@ -111,11 +111,8 @@ class FileScan:
                 arrays.append(cells)
             yield pa.table(arrays, schema=pa.schema(schema))
 
-    def source(self, choose: Choose, peek: bool, whole: bool = False) -> Source:
-        """With `peek`, the first rows of a few files stand for the whole input.
-
-        With `whole`, files that need no Spark are read into memory at once.
-        """
+    def source(self, choose: Choose, peek: bool) -> Source:
+        """With `peek`, the first rows of a few files stand for the whole input."""
         tuning, files = self.file_set.tuning, self.files
         dated = self.format == "parquet" and self.calendar.window and self._dated
         pruning = dated and len(files) <= tuning.driver_footers
@@ -129,7 +126,7 @@ class FileScan:
         small = rows <= tuning.driver_rows and len(files) <= most_files
         small &= self.format in ("parquet", "orc") or size <= tuning.driver_text_bytes
         spark, why = choose(0 if peek else rows)
-        if not files or (not peek and (small or (whole and not spark))):
+        if not files or (small and not peek):
             each = run_tasks(lambda x: list(self.read(Split.whole(x), tuning.batch_rows)), files)
             return Source.on_driver([table for tables in each for table in tables], spark, why)
 

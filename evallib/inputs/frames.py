@@ -17,13 +17,11 @@ from pyspark.sql.pandas.types import to_arrow_type
 from evallib.config import Config
 from evallib.engine.session import is_remote, setting_of
 from evallib.engine.spark_sql import backquoted, cause
-from evallib.errors import ConfigError, InputError
+from evallib.errors import ConfigError
 from evallib.inputs.classes import with_classes
 from evallib.inputs.columns import DATE, InputColumn, find_path, not_found, sql_of
 from evallib.inputs.dates import ISO_DAY, SLACK, Calendar
 
-REFUSAL = "<evallib>"
-"""Encloses a message for the user in an error that a Spark expression raises."""
 _TABLE_ROWS = 1 << 18
 _BATCH_LIMIT = "spark.sql.execution.arrow.max{}PerBatch"
 _USERS_PYTHON = re.compile(r"(Python|InPandas|InArrow)\w* (?!evallib_rows\()")
@@ -82,8 +80,6 @@ def explaining_sql(config: Config) -> Iterator[None]:
     try:
         yield
     except (PySparkException, Py4JJavaError) as error:
-        if refusal := re.search(f"{REFUSAL}(.+?){REFUSAL}", str(error)):
-            raise InputError(refusal[1]) from None
         # SQLSTATE class 22 is that of data that an expression cannot take.
         reason = re.search(r"\[[A-Z_.]+\] .*(SQLSTATE: 22|spark\.sql\.ansi\.enabled).*", str(error))
         if not (reason and sql_of(config)):

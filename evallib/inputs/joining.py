@@ -1,153 +1,121 @@
-"""Labels from another table. Spark gathers each key's labels, and Arrow decides what they mean."""
+"""Giving each row its label from another table, and refusing keys that are plainly wrong."""
 
-from collections.abc import Sequence
-from functools import reduce
-from operator import add
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
-from pyspark.sql import types as T
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from evallib.config import Config
 from evallib.errors import InputError, quoted
 from evallib.inputs import ids
-from evallib.inputs.cells import NOT_TEXT
-from evallib.inputs.columns import LABEL, InputColumn
-from evallib.inputs.frames import REFUSAL
-from evallib.inputs.labels import KEY, WORD
-from evallib.inputs.values import MOST_SPELLINGS, NOTHING, too_many_spellings
+from evallib.inputs.cells import replaced
+from evallib.inputs.chunks import in_chunks
+from evallib.inputs.columns import LABEL, key_columns
+from evallib.inputs.dates import Calendar
+from evallib.inputs.decoder import Decoder
+from evallib.inputs.join_keys import KEY, JoinKey
+from evallib.inputs.labels import Labels, as_labels, keys_of
+from evallib.inputs.regrouping import regrouped
+from evallib.inputs.source import Source, Tables
 
-_TIMES = (T.DateType, T.TimestampType, T.TimestampNTZType)
-_ORDINARY = r"^[A-Za-z_-]{0,10}\d[\w-]{0,20}\z"
-"""An id that no rule changes. Looking for this first spares most rows the other patterns."""
+
+def with_labels(
+    rows: Source, labels: Source, config: Config, every: Callable[[], tuple[Source, Source]] | None
+) -> Source:
+    """`every` opens both tables again with all of the input's rows, for when none finds a label."""
+    version = "; labels: ".join(x.version or "unversioned" for x in (rows, labels))
+    join = _Join.of(rows, labels, config)
+    found = join.labelled()
+    if any(table[LABEL].null_count for table in found.sample):
+        join.refuse_near_misses()
+    if every and found.sample and not _any_label(iter(found.sample)):
+        # A window's labels may all be late. Keys that match in no window at all are a mistake.
+        rows.passes.append(purpose := "Looking for any row with a label")
+        rows, labels = every()
+        alike = labels.each(lambda table: replaced(table, LABEL, pa.nulls(len(table), "string")))
+        _Join.of(rows, alike, config).require_a_match(purpose)
+    return replace(found, version=version)
 
 
-class Join:
-    def __init__(
-        self, rows: DataFrame, labels: DataFrame, label: InputColumn, keys: Sequence[InputColumn]
-    ) -> None:
-        self.keys, self.aliases = keys, [key.alias for key in keys]
-        self.kinds = [(rows.schema[x].dataType, labels.schema[x].dataType) for x in self.aliases]
-        self.labels = self._keyed(labels, 1)
-        found = labels.select(_spelled()).distinct().take(MOST_SPELLINGS + 1)
-        if len(found) > MOST_SPELLINGS:
-            raise too_many_spellings(str(label))
-        self.spellings = sorted({"", *(row[0] for row in found)})
+@dataclass(frozen=True)
+class _Join:
+    config: Config
+    key: JoinKey
+    rows: Source
+    labels: Source
+    near: Sequence[pa.Table]
+    """At least those labels whose keys are anything like a key of the rows' sample."""
 
-    def labelled(self, rows: DataFrame, few: bool = False) -> DataFrame:
-        """Mark the `spellings` of each row's label, and give its key if there are several."""
-        rows, labels = self._keyed(rows, 0), self.labels
-        if few:  # spares a shuffle of all the labels
-            labels = labels.join(F.broadcast(rows.select(self.aliases)), self.aliases, "left_semi")
-        # One bit for each spelling lets Spark gather them in place, twice as fast as in a set.
-        listed = F.array(*map(F.lit, self.spellings))
-        place = F.call_function("array_position", listed, _spelled()).cast("int")
-        labels = labels.select(*self.aliases, place.alias("place"))
-        words = [
-            F.expr(
-                f"bit_or(if(place div {WORD} = {at}, shiftleft(1L, place % {WORD}), 0L)) AS w{at}"
-            )
-            for at in range(len(self.spellings) // WORD + 1)
-        ]
-        gathered = labels.groupBy(self.aliases).agg(*words)
-        bits = [F.col(x) for x in gathered.columns[len(self.aliases) :]]
-        several = F.when(reduce(add, map(F.bit_count, bits)) > 1, F.concat_ws(", ", *self.aliases))
-        marks = F.concat_ws(" ", *bits) if bits[1:] else bits[0]
-        outcomes = gathered.select(*self.aliases, marks.alias(LABEL), several.alias(KEY))
-        return rows.join(outcomes, self.aliases, "left").drop(*self.aliases)
+    @classmethod
+    def of(cls, rows: Source, labels: Source, config: Config) -> "_Join":
+        key = JoinKey.of(key_columns(config), [rows.sample, labels.sample], Calendar(config.input))
+        rows = rows.divided(config.tuning).each(key.added)
+        labels = labels.each(key.added).each(as_labels)
+        if labels.complete:
+            return cls(config, key, rows, labels, labels.sample)
+        wanted, tuning = key.loosely(keys_of(rows.sample)).unique(), config.tuning
 
-    def require_a_match(self, rows: DataFrame, stop_early: bool) -> None:
-        ours, theirs = self._keyed(rows, 0).select(self.aliases), self.labels.select(self.aliases)
-        matched = ours.join(theirs, self.aliases, "left_semi")
-        if not (matched.take(1) if stop_early else matched.count()):
-            least = (x.dropna().orderBy(*self.aliases).take(3) for x in (ours, theirs))
-            shown = [quoted(", ".join(map(str, row)) for row in keys) for keys in least]
+        def look(tables: Tables) -> list[pa.Table]:
+            chunks = chain.from_iterable(in_chunks(tables, tuning))
+            return [x.filter(pc.is_in(key.loosely(x[KEY]), wanted)) for x in chunks]
+
+        near = chain.from_iterable(labels.survey("Finding the first rows' labels", look))
+        return cls(config, key, rows, labels, list(filter(len, near)))
+
+    def labelled(self) -> Source:
+        """Only where both tables are large are they shuffled."""
+        answers, tuning = Decoder(self.config).answers[LABEL], self.config.tuning
+
+        def by(labels: Labels, tables: Tables) -> Tables:
+            return chain.from_iterable(map(labels.given_to, in_chunks(tables, tuning)))
+
+        def within_a_bucket(tables: Tables) -> Tables:
+            labels: list[pa.Table] = []
+            for table in tables:
+                if LABEL not in table.column_names:
+                    return by(Labels.of(labels, answers), chain([table], tables))
+                labels.append(table)
+            return iter(())
+
+        near = Labels.of(self.near, answers)
+        found = self.rows.then(lambda tables: by(near, tables))
+        if self.rows.complete or self.labels.complete:
+            return found
+        both = regrouped([self.labels, self.rows], lambda x: x[KEY], within_a_bucket, self.config)
+        return replace(both, sample=found.sample)
+
+    def require_a_match(self, purpose: str) -> None:
+        found = self.labelled()
+        if not (_any_label(iter(found.sample)) or any(found.survey(purpose, _any_label))):
+            shown = [quoted(ids.shown(keys_of(x.sample), 3)) for x in (self.rows, self.labels)]
             raise InputError(
                 f"label.join_on: no row of the input finds a label by "
-                f"{quoted(key.name for key in self.keys)}. The input has keys such as {shown[0]}, "
-                f"and the labels have {shown[1] or 'none'}. Write them alike."
+                f"{quoted(x.name for x in self.key.kinds)}. The input has keys such as "
+                f"{shown[0] or 'none'}, and the labels have {shown[1] or 'none'}. Write them alike."
             )
 
-    def refuse_near_misses(self, rows: DataFrame) -> None:
-        """Refuse ids that would find a label but for their letter case or their leading zeros.
+    def refuse_near_misses(self) -> None:
+        """Refuse first rows that would find a label but for letter case or leading zeros.
 
-        Such ids are different people's only if some of these few rows' own ids differ so.
+        Such ids are different people's only if some of these rows' own ids differ so.
         """
-        if not any(isinstance(x, T.StringType) and x == y for x, y in self.kinds):
+        first = keys_of(self.rows.sample)[: self.config.tuning.sample_rows]
+        ours, theirs = first.drop_null().unique(), keys_of(self.near)
+        if len((loose := self.key.loosely(ours)).unique()) < len(ours):
             return
-        own = F.concat_ws(", ", *self.aliases).alias("id")
-        loose = F.regexp_replace(F.lower(own), r"(^|, )0+(\d)", "$1$2").alias("loose")
-        ours, theirs = (
-            x.dropna(subset=self.aliases).select(loose, own)
-            for x in (self._keyed(rows, 0), self.labels)
-        )
-        spelled: dict[str, set[str]] = {}
-        for like, text in ours.collect():
-            spelled.setdefault(like, set()).add(text)
-        if any(len(texts) > 1 for texts in spelled.values()):
-            return
-        near = theirs.join(F.broadcast(ours), "loose", "left_semi").distinct().collect()
-        matched = {like for like, text in near if text in spelled.get(like, ())}
-        for like, text in sorted(x for x in near if x[0] in spelled and x[0] not in matched)[:1]:
+        unmatched = pc.invert(pc.is_in(ours, theirs))
+        like = pc.index_in(self.key.loosely(theirs), loose.filter(unmatched))
+        if len(near := theirs.filter(like.is_valid())):
+            at = pc.index(theirs, pc.min(near)).as_py()
+            own = ours.filter(unmatched).slice(like[at].as_py(), 1)
             raise InputError(
-                f"label.join_on: the input has {spelled[like].pop()!r} where the labels have "
-                f"{text!r}, which differs only in letter case or leading zeros. Write them alike."
+                f"label.join_on: the input has {quoted(ids.shown(own))} where the labels have "
+                f"{quoted(ids.shown(near, 1))}, which differs only in letter case or leading "
+                "zeros. Write them alike."
             )
 
-    def _keyed(self, frame: DataFrame, side: int) -> DataFrame:
-        pairs = zip(self.keys, self.kinds, strict=True)
-        return frame.withColumns({k.alias: _comparable(k, x[side], x[1 - side]) for k, x in pairs})
 
-
-def _spelled() -> Column:
-    return F.coalesce(F.col(LABEL).cast("string"), F.lit(""))
-
-
-def _comparable(key: InputColumn, own: T.DataType, other: T.DataType) -> Column:
-    """Text is compared as text, unless the other side holds numbers or dates."""
-    column, both = F.col(key.alias), (own, other)
-    if own == other and isinstance(own, (T.IntegralType, *_TIMES)):
-        return column
-    if all(isinstance(kind, T.IntegralType) for kind in both):
-        return column.cast("long")
-    if any(isinstance(kind, _TIMES) for kind in both):
-        if not all(isinstance(kind, (T.StringType, *_TIMES)) for kind in both):
-            raise InputError(
-                f"{key} holds dates in one table and numbers in the other. Give both one type."
-            )
-        return F.expr(f"try_cast({key.alias} AS timestamp)")
-    said = (
-        F.lit(f"{REFUSAL}{key} holds "),
-        _written(key, own),
-        F.lit(f", {ids.WHY_ROUNDED}{REFUSAL}"),
-    )
-    text = id_text(key, own, if_rounded=F.raise_error(F.concat(*said)))
-    if any(isinstance(kind, T.NumericType) for kind in both):
-        return F.regexp_replace(text, r"^\+?0*(\d+)(\.0*)?$", "$1")
-    return text
-
-
-def id_text(key: InputColumn, kind: T.DataType, if_rounded: Column | None = None) -> Column:
-    """What `ids.comparable` gives, with null for a missing id."""
-    written = _written(key, kind)
-    text = F.regexp_replace(written, r"^[\s\p{Z}]+|[\s\p{Z}]+$", "")
-    gaps = [""] if key.names_cohorts else list(NOTHING)
-    return (
-        F.when(written.rlike(_ORDINARY), written)
-        .when(written.rlike(ids.HEXADECIMAL), F.lower(F.translate(text, "{}-", "")))
-        .when(written.rlike(ids.ROUNDED), text if if_rounded is None else if_rounded)
-        .when(~F.lower(text).isin(gaps), F.regexp_replace(text, ids.WHOLE_FLOAT, "$1"))
-    )
-
-
-def _written(key: InputColumn, kind: T.DataType) -> Column:
-    column = F.col(key.alias)
-    text = column.cast("string")
-    if isinstance(kind, T.BinaryType):
-        return F.when(text.rlike(NOT_TEXT), F.hex(column)).otherwise(text)
-    if not isinstance(kind, T.FloatType | T.DoubleType):
-        return text
-    whole = F.expr(f"try_cast({key.alias} AS long)")  # as text, 12345678.0 would be 1.2345678E7
-    exact = F.abs(column) < ids.EXACT_BELOW[32 if isinstance(kind, T.FloatType) else 64]
-    digits = F.when(whole == column, whole.cast("string")).otherwise(text)
-    shown = F.when(exact, digits).otherwise(F.format_string(ids.AS_ROUNDED, column))
-    return F.when(column.isNotNull() & ~F.isnan(column), shown)
+def _any_label(tables: Tables) -> bool:
+    return any(table[LABEL].null_count < len(table) for table in tables)

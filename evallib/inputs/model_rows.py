@@ -1,7 +1,7 @@
 """An input with a row for each model and person, as `input.model_column` describes it."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -12,8 +12,9 @@ from evallib.config.models import OTHER_MODELS
 from evallib.config.publishing import Privacy
 from evallib.errors import InputError, quoted
 from evallib.inputs.cells import replaced, undictionaried
+from evallib.inputs.chunks import together
 from evallib.inputs.columns import MODEL_NAME, ModelColumns, entity_columns
-from evallib.inputs.repeats import Entities, by_entity, not_skipped
+from evallib.inputs.repeats import Entities, not_skipped
 from evallib.inputs.source import Source, Tables
 from evallib.inputs.values import cohort_values
 from evallib.stats.arrays import Array
@@ -24,8 +25,8 @@ from evallib.stats.keys import Keys
 MOST_MODELS = 100
 
 
-def settle_models(source: Source, config: Config, peek: bool) -> tuple[Source, Config]:
-    """Find which models the rows have, and give each the columns that it would have on its own."""
+def settle_models(source: Source, config: Config, peek: bool) -> "Spread":
+    """Find which models the rows have."""
     names = pa.array(set().union(*source.survey("Finding the models", _names)), pa.string())
     order = listing_order(Keys({"": Categorical.of(names)}, len(names)), {"": ()})
     found = names.take(order).to_pylist()
@@ -50,13 +51,7 @@ def settle_models(source: Source, config: Config, peek: bool) -> tuple[Source, C
     notes = [f"No row is of {quoted(absent)}, so that is left out."] if absent else []
     if ignored := [name for name in others if name not in models]:
         notes += [f'The rows of {quoted(ignored)} are ignored. To take them, add "*" to models.']
-    spread, read = _Spread(config, settled, entries), source.read
-    return replace(
-        source,
-        read=lambda batches: spread.in_sorted(read(batches)),
-        sample=list(spread.among(list(source.sample))),
-        notes=notes,
-    ), settled
+    return Spread(config, settled, entries, notes)
 
 
 def _names(tables: Tables) -> set[str]:
@@ -68,21 +63,21 @@ def _names(tables: Tables) -> set[str]:
 
 
 @dataclass(frozen=True)
-class _Spread:
+class Spread:
+    """Gives each model the columns that it would have on its own."""
+
     given: Config
     settled: Config
     entries: dict[str, str]
     """Each model's entry under the given `models`."""
+    notes: list[str]
 
-    def in_sorted(self, tables: Tables) -> Tables:
-        entity = entity_columns(self.given)
-        for group in by_entity(tables, entity) if self.settled.compare else ([x] for x in tables):
-            yield from self.among(group)
+    def among(self, given: Tables) -> Tables:
+        """Tables whose models are compared must together hold all rows of their entities."""
+        for tables in [together(given)] if self.settled.compare else ([x] for x in given):
+            yield from self._spread(tables) if tables else ()
 
-    def among(self, tables: Sequence[pa.Table]) -> Iterator[pa.Table]:
-        """The tables together hold all rows of their entities."""
-        if not (tables := list(filter(len, tables))):
-            return
+    def _spread(self, tables: Sequence[pa.Table]) -> Tables:
         owner = Categorical.concat([cohort_values(table[MODEL_NAME]) for table in tables])
         baselines = {baseline for baseline, _ in self.settled.compare}
         people = Entities.of(tables, entity_columns(self.given)) if baselines else None
@@ -107,9 +102,9 @@ class _Spread:
 
 def _with_partners(own: Array, people: Entities) -> Array:
     """`own` has the positions of one model's rows. Give each other row that of the same person."""
-    row_of, theirs = np.full(int(people.codes.max()) + 1, -1), (own >= 0) & people.counted
-    row_of[people.codes[theirs]] = own[theirs]
-    return np.where((own < 0) & people.counted, row_of[people.codes], own)
+    row_of, theirs = np.full(len(people.ids.values), -1), (own >= 0) & people.counted
+    row_of[people.ids.codes[theirs]] = own[theirs]
+    return np.where((own < 0) & people.counted, row_of[people.ids.codes], own)
 
 
 def _joined(tables: Sequence[pa.Table], alias: str) -> pa.ChunkedArray:

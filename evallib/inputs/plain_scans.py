@@ -41,13 +41,13 @@ class NotPlain(Exception):
 
 
 def plain_scan(
-    frame: DataFrame, columns: Sequence[InputColumn], calendar: Calendar, tuning: Tuning
+    frame: DataFrame, columns: Sequence[InputColumn], calendar: Calendar, tuning: Tuning, table: str
 ) -> FileScan:
     if is_remote(frame.sparkSession) or frame.isStreaming:
         raise NotPlain("the DataFrame's plan cannot be inspected")
     if any(frame.sparkSession.conf.get(f"spark.sql.{x}") != "false" for x in _SETTINGS):
         raise NotPlain("the session changes how Spark reads files")
-    selected = frames.select(frame, columns, "the input")
+    selected = frames.select(frame, columns, table)
     try:
         # Where the date is a partition, the window leaves no filter: Spark just lists fewer files.
         plans = dict.fromkeys([frames.near_window(selected, calendar), selected])

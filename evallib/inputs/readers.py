@@ -1,6 +1,6 @@
 """Choosing how a table is read: by Arrow, by Spark, or by Arrow and then through Spark."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -12,7 +12,7 @@ from evallib.engine.storage import Unreachable, scheme_of
 from evallib.engine.table_formats import table_format
 from evallib.errors import ConfigError
 from evallib.inputs.classes import index_columns
-from evallib.inputs.columns import InputColumn, key_columns, sql_of
+from evallib.inputs.columns import InputColumn, sql_words
 from evallib.inputs.dates import Calendar
 from evallib.inputs.file_scan import FileScan
 from evallib.inputs.files import Absent, fingerprint, list_files
@@ -24,6 +24,7 @@ from evallib.inputs.source import Source
 from evallib.inputs.totals import TOTAL, without_totals
 
 _IN_SPARK = "the input is a Spark DataFrame or a table"
+_MEETS_SPARK = "Spark reads the other table of the join"
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,27 @@ class Request:
     """`input` or `label`."""
     columns: Sequence[InputColumn]
     calendar: Calendar
-    sql_words: Set[str]
-    """Further columns are read if the config's SQL may name them."""
+    sql: Mapping[str, str]
+    """By setting, the SQL that chooses its rows or derives some of `columns`."""
     data: Any
     """A DataFrame or a table in memory, in place of the section's path."""
     peek: bool
     """Whether the first rows will do."""
+    meets_spark: bool = False
+    """Whether it is to be joined to a table that Spark's tasks read."""
+
+    @property
+    def stored(self) -> list[InputColumn]:
+        return [column for column in self.columns if not column.sql]
+
+    @property
+    def sql_words(self) -> set[str]:
+        """Further columns are read if the SQL may name them."""
+        return sql_words(self.sql.values())
+
+    @property
+    def table(self) -> str:
+        return "the input" if self.section == "input" else "the table of labels"
 
     @property
     def location(self) -> Location:
@@ -90,14 +106,13 @@ class SparkReader(Reader):
 def choose_reader(request: Request) -> ArrowReader | SparkReader:
     """The fastest reader that gives the right rows, with the reason for it."""
     config, calendar, (stored, version) = request.config, request.calendar, locate(request)
-    needs_spark = [f"{setting} is SQL" for setting in sql_of(config)]
-    needs_spark += ["labels are joined"] if key_columns(config) else []
-    has_entity = any(column.role == "entity" for column in request.columns)
-    shuffle = ["repeats are found by a shuffle"] if has_entity else []
+    needs_spark = [f"{setting} is SQL" for setting in request.sql]
+    if request.meets_spark and isinstance(stored, InMemory):
+        needs_spark += [_MEETS_SPARK] if len(stored.table) > config.tuning.driver_rows else []
 
     def choose(rows: int) -> tuple[SparkSession | None, str]:
-        if needs_spark:
-            return request.engine.needed(needs_spark[0]), needs_spark[0]
+        if needs_spark or request.meets_spark:
+            return request.engine.needed(why := [*needs_spark, _MEETS_SPARK][0]), why
         return request.engine.choose(rows, in_memory=isinstance(stored, InMemory))
 
     if isinstance(stored, InMemory):
@@ -106,8 +121,7 @@ def choose_reader(request: Request) -> ArrowReader | SparkReader:
         return ArrowReader(reason, None, calendar, stored.columns, source, bool(needs_spark))
 
     if isinstance(stored, FileScan):
-        source = stored.source(choose, request.peek, whole=has_entity)
-        needs_spark += [] if source.complete else shuffle
+        source = stored.source(choose, request.peek)
         reason = needs_spark[0] if needs_spark else "the input is plain files"
         if needs_spark and not source.complete and stored.format == "parquet":
             from evallib.inputs.bridge import parquet_frame
@@ -120,14 +134,14 @@ def choose_reader(request: Request) -> ArrowReader | SparkReader:
     from evallib.inputs.frames import fields_of
     from evallib.inputs.plain_scans import NotPlain, plain_scan
 
-    columns = [*request.columns, *index_columns(fields_of(stored), request.columns)]
+    columns = [*request.stored, *index_columns(fields_of(stored), request.stored)]
     if request.peek:
         first_rows = stored.limit(config.tuning.sample_rows)
         return SparkReader("the first rows will do", version, calendar, columns, first_rows)
-    if needs_spark := needs_spark + shuffle:
+    if needs_spark:
         return SparkReader(needs_spark[0], version, calendar, columns, stored)
     try:
-        scan = plain_scan(stored, columns, calendar, config.tuning)
+        scan = plain_scan(stored, columns, calendar, config.tuning, request.table)
     except NotPlain as obstacle:
         return SparkReader(str(obstacle), version, calendar, columns, stored)
     source, reason = (
@@ -150,7 +164,7 @@ def locate(request: Request) -> tuple[InMemory | FileScan | DataFrame, str | Non
         engine.needed(_IN_SPARK)
         return data.to_spark() if hasattr(type(data), "to_spark") else data, None
     if data is not None:
-        return read_memory(data, request.config.input, request.columns, request.sql_words), None
+        return read_memory(data, request.config.input, request.stored, request.sql_words), None
     _ = engine.running  # its settings say how to reach an object store
     setting = f"{request.section}.{'table' if location.table else 'path'}"
     if table_format(location):
@@ -172,9 +186,9 @@ def locate(request: Request) -> tuple[InMemory | FileScan | DataFrame, str | Non
         if (frame := spark_only_frame(spark, location)) is None:
             raise
         return frame, None
-    names = [*(column.name for column in request.columns), *request.sql_words]
+    names = [*(column.name for column in request.stored), *request.sql_words]
     file_set = FileSet(filesystem, location, request.section, request.config.tuning, names)
-    scan = FileScan(file_set, format_of(file_set, files), files, request.columns, request.calendar)
+    scan = FileScan(file_set, format_of(file_set, files), files, request.stored, request.calendar)
     kept = scan.in_window()
     columns = (kept if kept.files else scan).found_columns(request.sql_words)
     return replace(kept, columns=columns), fingerprint(kept.files)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -11,27 +10,16 @@ import pyarrow.compute as pc
 from evallib.errors import InputError, quoted
 from evallib.inputs import ids, values
 from evallib.inputs.cells import is_array, replaced
+from evallib.inputs.chunks import together
 from evallib.inputs.columns import DATE, MODEL_NAME, ORDER, SKIP, InputColumn, order_column
 from evallib.inputs.dates import DATE_LIKE, Calendar
 from evallib.inputs.lists import listed_values
 from evallib.stats.arrays import Array
 from evallib.stats.categorical import Categorical, joint_codes, scramble
-from evallib.stats.keys import MISSING
 
 
-def by_entity(
-    tables: Iterator[pa.Table], entity: Sequence[InputColumn]
-) -> Iterator[list[pa.Table]]:
-    """Regroup a partition that is sorted by entity, so that no entity spans two groups."""
-    held: list[pa.Table] = []
-    for table in filter(len, tables):
-        last = [pc.equal(table[x.alias], table[x.alias][-1]) for x in entity]
-        same = np.all([x.fill_null(False).to_numpy() for x in last], axis=0)
-        if cut := len(table) - int(same.sum()):
-            yield [*held, table.slice(0, cut)]
-            held = []
-        held.append(table.slice(cut))
-    yield held
+def entity_ids(table: pa.Table, entity: Sequence[InputColumn]) -> pa.ChunkedArray:
+    return ids.as_one([ids.comparable(table[column.alias], column) for column in entity])
 
 
 def _skips(table: pa.Table) -> pa.Array | pa.ChunkedArray:
@@ -46,18 +34,14 @@ def not_skipped(tables: Sequence[pa.Table]) -> Array:
 class Entities:
     """Whose each row of some tables is."""
 
-    keys: list[Categorical]
+    ids: Categorical
     counted: Array
     """Marks the rows that are not skipped and have an id: those without are not all one person."""
 
     @classmethod
     def of(cls, tables: Sequence[pa.Table], entity: Sequence[InputColumn]) -> "Entities":
-        keys = [Categorical.concat([ids.comparable(x[y.alias], y) for x in tables]) for y in entity]
-        return cls(keys, not_skipped(tables) & ~np.any([x.equals(MISSING) for x in keys], axis=0))
-
-    @cached_property
-    def codes(self) -> Array:
-        return joint_codes(self.keys, len(self.counted))[0]
+        found = pa.chunked_array([x for table in tables for x in entity_ids(table, entity).chunks])
+        return cls(Categorical.of(found), not_skipped(tables) & np.asarray(found.is_valid()))
 
 
 @dataclass(frozen=True)
@@ -65,29 +49,26 @@ class Repeats:
     entity: Sequence[InputColumn]
     calendar: Calendar
 
-    def in_sorted(self, tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
-        """Mark repeats in a partition sorted by entity."""
-        return (x for group in by_entity(tables, self.entity) for x in self.among(iter(group)))
-
     def among(self, given: Iterator[pa.Table]) -> Iterator[pa.Table]:
         """Mark repeats to be skipped, in tables that together hold all rows of their entities."""
-        tables = list(filter(len, given))
-        if not tables:
+        if not (tables := together(filter(len, given))):
             return
         people = Entities.of(tables, self.entity)
-        keys, counted, skips = people.keys, people.counted, list(map(_skips, tables))
+        keys, counted, skips = people.ids, people.counted, list(map(_skips, tables))
         models = [_text(tables, MODEL_NAME)] if self.calendar.source.model_column else []
-        entities, _ = joint_codes([*keys, *models], len(counted))
+        entities, _ = joint_codes([keys, *models], len(counted))
         rows = np.flatnonzero(counted)
         rows = rows[np.bincount(entities[rows])[entities[rows]] > 1]
         if not len(rows):
             yield from tables
             return
-        for column, key in zip(self.entity, keys, strict=True):
-            if rounded := ids.rounded_among(key.take(rows).trimmed().values.sort()):
+        repeated = keys.take(rows).trimmed().values
+        for at, column in enumerate(self.entity):
+            own = pc.list_element(pc.split_pattern(repeated, ids.BETWEEN), at)
+            if rounded := ids.rounded_among(own.unique()):
                 raise InputError(f"{column} repeats {rounded!r}, {ids.WHY_ROUNDED}")
         if self.calendar.source.repeats == "error":
-            raise self._refusal([key.take(rows).text() for key in keys])
+            raise self._refusal(repeated)
         dropped = np.zeros(len(counted), dtype=bool)
         dropped[self._losers(tables, rows, entities[rows])] = True
         ends = np.cumsum([len(table) for table in tables])
@@ -121,12 +102,11 @@ class Repeats:
             numbers = values.numbers(cells, str(column))
         return np.nan_to_num(numbers if source.repeats == "latest" else -numbers, nan=-np.inf)
 
-    def _refusal(self, keys: list[pa.Array]) -> InputError:
-        examples = pc.binary_join_element_wise(*keys, ", ").unique().sort()[:6].to_pylist()
+    def _refusal(self, keys: pa.Array) -> InputError:
         return InputError(
             f"input.entity: some values of {quoted(x.name for x in self.entity)} have several "
-            f"rows, such as {quoted(examples)}. Set input.repeats to latest or first to evaluate "
-            "one row of each, or to keep if the rows are independent."
+            f"rows, such as {quoted(ids.shown(keys))}. Set input.repeats to latest or first to "
+            "evaluate one row of each, or to keep if the rows are independent."
         )
 
 

@@ -101,8 +101,8 @@ def guess_roles(table: pa.Table) -> Roles:
             roles.bands[name] = np.unique(np.quantile(known, [0.25, 0.5, 0.75]).round()).tolist()
         elif words & _ID and len(distinct) > max(len(table) // 20, _FEW_NUMBERS):
             roles.ids.append(name)
-            known_ids = comparable(cells, column)
-            if not words & _NO_PERSON and (~known_ids.equals(MISSING)).sum() > len(distinct):
+            known_ids = comparable(cells, column).drop_null()
+            if not words & _NO_PERSON and len(known_ids) > len(distinct):
                 roles.repeated_ids[name] = len(distinct)
         elif not (crowded or fractional or measured) and len(distinct) > 1:
             roles.cohorts[name] = len(distinct)

@@ -26,7 +26,7 @@ _FILES = 16
 def sample_of(engine: Engine, config: Config, data: Any, rows: int) -> pa.Table:
     """Up to so many rows of `data`, or else of the config's input."""
     calendar = Calendar(config.input)
-    stored, _ = locate(Request(engine, config, "input", [], calendar, set(), data, peek=True))
+    stored, _ = locate(Request(engine, config, "input", [], calendar, {}, data, peek=True))
     if isinstance(stored, InMemory):
         return first_rows(data, rows)
     if isinstance(stored, FileScan):

@@ -24,9 +24,9 @@ class Source:
     """Arrow tables whose columns have the aliases of their `InputColumn`s."""
 
     partitions: Callable[[], Any]
-    """One partition for each task: the rows themselves, or the numbers of the splits to read.
+    """One partition for each task: rows, blocks of rows, or the numbers of the splits to read.
 
-    With `spark` they are a DataFrame. Without it, they are a list of lists of batches.
+    With `spark` they are a DataFrame. Without it, they are a list of sequences.
     """
     read: Callable[[Iterator[pa.RecordBatch]], Tables]
     """Turns one partition into tables. It runs in a task."""
@@ -70,6 +70,10 @@ class Source:
     @property
     def engine(self) -> str:
         return "spark" if self.spark else "local"
+
+    @property
+    def in_sparks_tasks(self) -> bool:
+        return bool(self.spark) and not self.complete
 
     def divided(self, tuning: Tuning) -> "Source":
         """Deal a large input that is in this machine's memory to its threads."""

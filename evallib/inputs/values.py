@@ -20,7 +20,7 @@ from evallib.stats.keys import MISSING
 
 BLANKS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", ".")
 NOTHING = (*BLANKS, "none", "nat", "-")
-MOST_SPELLINGS = 1000
+_MOST_SPELLINGS = 1000
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 
 
@@ -68,7 +68,10 @@ def _parse_numbers(column: pa.ChunkedArray, where: str) -> pa.ChunkedArray:
 def cohort_values(column: pa.ChunkedArray) -> Categorical:
     """The user's own text, less the spaces round it. Only an empty cell is missing."""
     coded = Categorical.of(column)
-    values = coded.values
+    return coded.respell(as_names(coded.values))
+
+
+def as_names(values: pa.Array) -> pa.Array:
     if pa.types.is_floating(values.type):
         # pandas stores a column of integers as floats once one of them is missing.
         whole = pc.and_(pc.equal(pc.floor(values), values), pc.less(pc.abs(values), 2.0**62))
@@ -76,7 +79,7 @@ def cohort_values(column: pa.ChunkedArray) -> Categorical:
         others = pc.if_else(pc.is_nan(values), None, values).cast(pa.string())
         values = pc.coalesce(integers, others)
     text = pc.utf8_trim_whitespace(_as_it_looks(values.cast(pa.string()).fill_null("")))
-    return coded.respell(pc.if_else(pc.equal(text, ""), MISSING, text))
+    return pc.if_else(pc.equal(text, ""), MISSING, text)
 
 
 def _as_it_looks(text: pa.Array) -> pa.Array:
@@ -94,13 +97,6 @@ def bands(column: pa.ChunkedArray, dimension: Dimension, where: str) -> Categori
     edges = np.array(bins, dtype=np.float32 if column.type == pa.float32() else np.float64)
     codes = np.where(np.isnan(values), len(bins) + 1, np.searchsorted(edges, values, side="right"))
     return Categorical(codes.astype(np.uint16), pa.array([*dimension.band_names, MISSING]))
-
-
-def too_many_spellings(where: str) -> InputError:
-    return InputError(
-        f"{where} holds over {MOST_SPELLINGS:,} different values, which cannot all be classes. "
-        "Check that it is the right column."
-    )
 
 
 @dataclass(frozen=True)
@@ -161,13 +157,16 @@ class YesNo:
         coded = Categorical.of(column)
         if len(coded.values) > 100:
             coded = coded.trimmed()
-        spellings = [spelling(value) for value in coded.values[:MOST_SPELLINGS].to_pylist()]
+        spellings = [spelling(value) for value in coded.values[:_MOST_SPELLINGS].to_pylist()]
         meant = self.meanings(spellings)
         used = frequencies(coded.codes, len(coded.values))[: len(meant)] > 0
         noes = {spellings[index] for index in np.flatnonzero(used & (meant == NO))}
         self.check(noes)
         if len(coded.values) > len(spellings):
-            raise too_many_spellings(self.where)
+            raise InputError(
+                f"{self.where} holds over {_MOST_SPELLINGS:,} different values, which cannot all "
+                "be classes. Check that it is the right column."
+            )
         return lookup(meant, coded.codes).copy(), noes
 
     @property

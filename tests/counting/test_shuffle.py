@@ -26,9 +26,9 @@ def test_keys_of_any_width_survive_the_wire():
 
 def test_blocks_of_any_size_cross_in_small_pieces():
     sent = [shuffle.Block(at, 7, np.arange(size)) for at, size in enumerate([0, 2048, 900_000])]
-    batches = list(shuffle._in_pieces(iter(sent), [0]))
+    batches = list(shuffle._in_pieces(iter(sent), [0], lambda _: 0))
     assert max(len(x) for batch in batches for x in batch["data"].to_pylist()) <= 16 << 10
-    received = shuffle._pieced(
+    received = shuffle.received(
         iter(pa.Table.from_batches(batches).combine_chunks().to_batches(100))
     )
     for one, other in zip(sent, received, strict=True):
@@ -56,7 +56,7 @@ def test_batches_stay_measured_for_the_users_python_and_afterwards(spark):
 def test_a_task_keeps_nothing_of_what_it_has_sent():
     scores, process = np.zeros(200_000), psutil.Process()
     before = process.memory_info().rss
-    rows = shuffle._in_pieces((shuffle.Block(0, 0, scores) for _ in range(400)), [0])
+    rows = shuffle._in_pieces((shuffle.Block(0, 0, scores) for _ in range(400)), [0], lambda _: 0)
     sent = sum(batch.nbytes for batch in rows)
     assert process.memory_info().rss - before < sent / 4
 

@@ -1,6 +1,7 @@
 from datetime import date, datetime
 from decimal import Decimal
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -8,7 +9,7 @@ import evallib
 from evallib.cli import main
 from evallib.errors import InputError
 from tests.inputs.reading import AS_OF, read
-from tests.support import write_config
+from tests.support import write_config, write_parquet
 
 
 def test_duplicates_that_agree_multiply_nothing(join, either_way):
@@ -47,9 +48,55 @@ def test_keys_that_cannot_match_are_refused(join, ours, theirs, message):
         join(ours, [(key, 1) for key in theirs])
 
 
-def test_a_table_of_labels_with_too_many_values_is_refused(join):
-    with pytest.raises(InputError, match="over 1,000 different values"):
-        join([1, 2], [(key, f"note {key}") for key in range(1001)])
+def test_only_the_labels_of_evaluated_rows_matter(join, either_way):
+    assert join([1, 2], [(1, "1"), (2, "0"), (3, "1"), (3, "0"), (4, "a note")]) == [1, 0]
+    with pytest.raises(InputError, match="'maybe', 'no' besides the positive 'yes'"):
+        join([1, 2], [(1, "yes"), (2, "no"), (2, "maybe")], positive="yes")
+
+
+def test_times_in_the_hour_that_clocks_skip_stay_apart(join):
+    times = [datetime(2026, 3, 8, 2, minute) for minute in (10, 40)]
+    source = {"timezone": "America/New_York"}
+    assert join(times, zip(times, [1, 0], strict=True), source=source) == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("rows_in", "labels_in", "row_count", "label_count"),
+    [
+        ("files", "files", 900, 900),
+        ("files", "files", 900, 90),
+        ("files", "files", 90, 900),
+        ("memory", "files", 900, 900),
+        ("spark", "files", 900, 900),
+        ("files", "spark", 900, 900),
+        ("memory", "spark", 900, 900),
+    ],
+)
+def test_tables_of_any_size_and_place_join_as_in_pandas(
+    spark, tmp_path, rows_in, labels_in, row_count, label_count
+):
+    rng = np.random.default_rng(row_count + label_count)
+    rows = pd.DataFrame({"id": rng.integers(0, 600, row_count), "s": rng.random(row_count)})
+    rows = rows.assign(id=rows.id.where(rows.id > 30), school=rng.choice([*"abc"], row_count))
+    labels = pd.DataFrame({"id": rng.integers(0, 600, label_count)})
+    labels["y"] = (labels.id % 2).where(rng.random(label_count) < 0.8)
+    latest = rows[rows.id.isna() | (rows.s == rows.groupby("id").s.transform("max"))]
+    expected = latest.merge(labels.groupby("id").y.max(), "left", "id").fillna({"y": 2})
+
+    folders = [tmp_path / name for name in ("rows", "labels")]
+    paths = [write_parquet(*x, 3) for x in zip((rows, labels.astype(str)), folders, strict=True)]
+    data = {"memory": rows, "spark": spark.read.parquet(paths[0]).where("s >= 0")}.get(rows_in)
+    spark.read.parquet(paths[1]).where("id != 'x'").createOrReplaceTempView("outcomes")
+    place = {"table": "outcomes"} if labels_in == "spark" else {"path": paths[1]}
+    found, _ = read(
+        spark,
+        paths[0],
+        data,
+        label={"column": "y", "join_on": "id"} | place,
+        input={"entity": "id", "repeats": "latest", "order_by": "s"},
+        tuning={"sample_rows": 20, "driver_rows": 100, "reduce_rows": 100, "chunk_rows": 70},
+    )
+    assert found == sorted(zip(expected.school, expected.y, expected.s, strict=True))
 
 
 def test_a_window_whose_labels_are_all_late_is_no_error(join):
@@ -96,7 +143,7 @@ def test_a_conflict_stops_the_job(spark, tmp_path, capsys, either_way):
     assert not list(tmp_path.glob("output/**/*.parquet"))
 
 
-def test_labels_of_more_classes_than_one_number_can_mark(spark, tmp_path, either_way):
+def test_labels_of_many_classes(spark, tmp_path, either_way):
     classes = [f"c{at:03}" for at in range(130)]
     rows = pd.DataFrame({"id": range(130), "said": classes})
     labels = pd.DataFrame({"id": [*range(130), 64, 129], "y": [*classes, "C064", None]})

@@ -18,7 +18,7 @@ LARGE = {"tuning": {"sample_rows": 4, "driver_rows": 0}, "engine": "spark"}
         ("path", {"engine": "spark"}, "Arrow on the driver, as the input is plain files"),
         ("path", LARGE, "Arrow in Spark's tasks, as the input is plain files"),
         ("path", LARGE | {"where": "s > 0"}, "Spark, as input.where is SQL"),
-        ("path", LARGE | {"entity": "id"}, "Spark, as repeats are found by a shuffle"),
+        ("path", LARGE | {"entity": "id"}, "Arrow in Spark's tasks, as the input is plain files"),
         ("frame", LARGE, "Arrow in Spark's tasks, as the table is just its Parquet files"),
         ("filtered", {}, "Spark, as "),
     ],

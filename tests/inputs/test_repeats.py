@@ -2,14 +2,10 @@ from datetime import timedelta
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
 
 from evallib.errors import ConfigError, InputError
-from evallib.inputs.columns import entity_columns
-from evallib.inputs.dates import Calendar
-from evallib.inputs.repeats import Repeats
-from tests.inputs.reading import AS_OF, config_for, read, rows_of
+from tests.inputs.reading import AS_OF, read, rows_of
 
 VISITS = pd.DataFrame(
     [
@@ -74,17 +70,6 @@ def test_ties_favour_no_row_order_and_no_outcome(spark):
     assert 440 < sum(row[1] for row in found) < 560
     assert rows_of(None, data=frame.sample(frac=1, random_state=1), input=source) == found
     assert rows_of(spark, data=spark.createDataFrame(frame).repartition(3), input=source) == found
-
-
-@pytest.mark.parametrize("size", [1, 2, 3, 7])
-def test_an_entity_may_span_the_tables_of_a_partition(size):
-    config = config_for(input={"entity": "pupil", "order_by": "visit", "repeats": "latest"})
-    table = pa.table({"entity_0": [None, None, *"abbbbbcdd"], "order": range(11)})
-    repeats = Repeats(entity_columns(config), Calendar(config.input))
-    parts = repeats.in_sorted(table.slice(at, size) for at in range(0, len(table), size))
-    rows = [row for part in parts for row in part.to_pylist()]
-    assert [row["order"] for row in rows if not row.get("skip")] == [0, 1, 2, 7, 8, 10]
-    assert len(rows) == len(table)
 
 
 @pytest.mark.parametrize(
