@@ -106,6 +106,11 @@ class Settings(Section):
             name: (x.model, x.label_class) for name, x in self.classifiers.items() if x.label_class
         }
 
+    def place_of(self, classifier: str) -> tuple[int, int]:
+        """The position of a classifier's model, and that of the class that it flags."""
+        own = self.classifiers[classifier]
+        return list(self.models).index(own.model), own.position
+
     def classifiers_of(self, model: str) -> list[str]:
         return [of_class(model, x) for x in self.classes] or [model]
 

@@ -3,6 +3,7 @@
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from evallib.config.base import Section
+from evallib.stats.arrays import Array
 
 
 class Tuning(Section):
@@ -55,3 +56,7 @@ class Tuning(Section):
     """A Delta or Iceberg result table this small is kept on the driver for the report."""
     lease_seconds: PositiveFloat = 60
     """How long the write lock of a killed run holds others back, where there are no file locks."""
+
+    def is_large(self, rows: Array) -> Array:
+        """Mark the cohorts that have too many rows to be paired by a sort."""
+        return rows > self.range_rows

@@ -12,7 +12,6 @@ from evallib.inputs.rows import Rows
 from evallib.stats import arrays
 from evallib.stats.arrays import Array, order_by_code
 from evallib.stats.calibration import surprise_at
-from evallib.stats.categorical import Categorical
 from evallib.stats.counts import NO, UNKNOWN, YES, ProbabilitySums, Sums
 from evallib.stats.histograms import Histograms, bin_openings
 from evallib.stats.keys import Keys, Level
@@ -21,8 +20,6 @@ from evallib.stats.rates import Tally
 from evallib.stats.records import Records
 
 EXCLUDED, UNSCORED = 3, 4
-_OUTCOME = "\0outcome"
-"""No dimension can have this name."""
 
 
 @dataclass(frozen=True)
@@ -49,14 +46,11 @@ class ScoredRows(Records):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle the outcome among the keys, whose packed codes mostly have the bits to spare."""
-        keys = Keys(
-            self.keys.dimensions | {_OUTCOME: Categorical.of_codes(self.outcome)}, len(self)
-        )
-        return _unpickled, (keys, self.score, self.weight)
+        return _unpickled, (self.keys.carrying(outcome=self.outcome), self.score, self.weight)
 
 
 def _unpickled(keys: Keys, score: Array, weight: Array | None) -> ScoredRows:
-    return ScoredRows(keys.only(keys.level[:-1]), score, keys[_OUTCOME].codes, weight)
+    return ScoredRows(keys.only(keys.level[:-1]), score, keys.carried("outcome"), weight)
 
 
 @dataclass(frozen=True)

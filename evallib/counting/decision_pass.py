@@ -46,7 +46,7 @@ class DecisionAggregation(Aggregation):
         sums = Decided(tally, ones, self._surprise(rows, weight))
         keys, decision = rows.keys.only(self.level), rows.decisions[self.model]
         found = Decisions(keys, rows.label, decision + rows.dropped, sums)
-        return [one_per_value(found.lighter(), self.config.list_in(self.level))]
+        return [one_per_value(found.merged(if_lighter=True), self.config.list_in(self.level))]
 
     def _surprise(self, rows: Rows, weight: Array) -> Array | None:
         if not (self.config.classes and self.config.models[self.model].probability):

@@ -30,7 +30,7 @@ class Share:
 
     def of(self, records: Keyed) -> Keyed:
         records = one_per_value(records, self.listed)
-        return records if self.dimension is None else records.take(self.among(records.keys))
+        return records.take(self.among(records.keys))
 
     def among(self, keys: Keys) -> Array | slice:
         """An index of the share's records, where each has one value in every dimension."""

@@ -39,7 +39,7 @@ def count_pairs(scanner: Scanner, counted: Counted, main: MainOutputs) -> dict[P
             [cohorts.ids[:0], *(x.data.id for x in found if x.model == pair)]
         )
         left = ~np.isin(cohorts.ids, done[pair])
-        large = left & (np.minimum(*(x.rows for x in counts)) > config.tuning.range_rows)
+        large = left & config.tuning.is_large(np.minimum(*(x.rows for x in counts)))
         ids = np.sort(cohorts.ids[large])
         shuffled += [_BySort(pairing, x, ids) for x in _groups_of(scanner, cohorts, left & ~large)]
         if levels := _levels_of(cohorts, large):

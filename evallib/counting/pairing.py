@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -20,14 +21,14 @@ from evallib.stats.rates import Tally
 from evallib.stats.records import Records
 
 Pair = tuple[str, str]
-UNPAIRED = _FLAGS = 4
+_UNPAIRED = _FLAGS = 4
 
 
 @dataclass(frozen=True)
 class PairedRows(Records):
     keys: Keys
     flags: Array
-    """2 if the baseline flags it, plus 1 if the candidate does. UNPAIRED unless both answer."""
+    """2 if the baseline flags it, plus 1 if the candidate does. 4 unless both answer."""
     baseline: Array | None
     candidate: Array | None
     """The scores, if both models give them."""
@@ -40,7 +41,7 @@ class PairedRows(Records):
     @property
     def common(self) -> Array | slice:
         """An index of the rows that both have answered."""
-        return marked(self.flags < UNPAIRED)
+        return marked(self.flags < _UNPAIRED)
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class Pairing:
             rows.flags(self.config.classifiers[name], self.thresholds[name]) for name in self.pair
         )
         flags = 2 * before + after
-        flags[np.maximum(before, after) == UNKNOWN] = UNPAIRED
+        flags[np.maximum(before, after) == UNKNOWN] = _UNPAIRED
         return flags
 
     def rows(self, rows: Rows) -> PairedRows:
@@ -82,12 +83,12 @@ class Pairing:
     ) -> Iterator[Output]:
         """Exact sums for whole cohorts. `wanted` marks them, given their ids and each row's."""
         own = rows.take(common := rows.common)
-        ranked = [order_by_score(scores)[::-1] for scores in own.scores]
+        ranked = cache(lambda: [order_by_score(scores)[::-1] for scores in own.scores])
         for level in levels:
             cohorts, cohort = rows.keys.only(level).distinct()
             if (chosen := wanted(ids := cohorts.ids(), cohort)).any():
                 cohort = cohort[common]
-                placed = [own.labels.place(*each, cohort, len(cohorts)) for each in ranked]
+                placed = [own.labels.place(*each, cohort, len(cohorts)) for each in ranked()]
                 sums = PairSums(ids, self.sums(own, cohort, len(cohorts), placed))
                 yield Output(self.pair, level, sums.take(marked(chosen)))
 

@@ -16,13 +16,10 @@ from evallib.stats.arrays import Array, changes, lookup, order_by_key, run_lengt
 from evallib.stats.categorical import Categorical, code_type
 from evallib.stats.compiled import compiled
 from evallib.stats.counted import Thresholds
-from evallib.stats.counts import NO, UNKNOWN, YES
 from evallib.stats.keys import Keys
 from evallib.stats.rates import Tally
 from evallib.stats.slices import Combinations, Numbers, Slice, members
 
-_LABEL = "\0label"
-"""No dimension can have this name."""
 _STRATA = 16
 """An id's top bits hold the label and four bits of the hash. Each such stratum is sampled alone."""
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -30,7 +27,7 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 @dataclass(frozen=True)
 class CombinationAggregation(Aggregation):
-    """Every classifier's flags in each combination of values, or in a sample of the combinations.
+    """Every model's answers in each combination of values, or in a sample of the combinations.
 
     The sample goes by a hash of the values alone. So it is the same under any partitioning, a
     combination's sums are whole, and being kept has nothing to do with being an error.
@@ -67,8 +64,7 @@ class CombinationAggregation(Aggregation):
         keys, numbers = rows.keys, rows.numbers
         if self.slices:
             keys, numbers = _memberships(self.slices, keys, numbers), Numbers({})
-        label = Categorical(rows.label, pa.array(range(self.classes + 1)))
-        labelled = Keys(keys.dimensions | {_LABEL: label}, len(rows))
+        labelled = keys.carrying(label=rows.label)
         if numbers.columns or labelled.combinations > len(rows):
             ids = _ids(rows.label, keys, numbers, self.label_bits)
             kept, starts = _grouped(ids, self.most, self.strata_of)
@@ -76,13 +72,13 @@ class CombinationAggregation(Aggregation):
             group = np.repeat(np.arange(len(starts)), run_lengths(starts, len(kept)))
             values = rows.label[examples], keys.take(examples), numbers.take(examples)
             return [
-                Combinations(ids[examples], *values, *self._flags(rows, kept, group, len(starts)))
+                Combinations(ids[examples], *values, self._called(rows, kept, group, len(starts)))
             ]
         # Few enough combinations to be numbered without a sort.
         found, group = labelled.distinct()
-        values = found[_LABEL].codes, found.only(keys.level), numbers
+        values = found.carried("label"), found.only(keys.level), numbers
         ids = _ids(*values, self.label_bits)
-        return [Combinations(ids, *values, *self._flags(rows, slice(None), group, len(ids)))]
+        return [Combinations(ids, *values, self._called(rows, slice(None), group, len(ids)))]
 
     def buckets_of(self, records: Combinations, buckets: int) -> Array:
         return (self.strata_of(records.id) % buckets).astype(np.uint16)
@@ -90,11 +86,8 @@ class CombinationAggregation(Aggregation):
     def combine(self, parts: Sequence[Combinations]) -> list[Combinations]:
         found = Combinations.concat(parts)
         kept, starts = _grouped(found.id, self.most, self.strata_of)
-        flagged, unflagged = (
-            side.take(kept).map(partial(_sum_runs, starts=starts))
-            for side in (found.flagged, found.unflagged)
-        )
-        return [replace(found.take(kept[starts]), flagged=flagged, unflagged=unflagged)]
+        called = found.called.take(kept).map(partial(_sum_runs, starts=starts))
+        return [replace(found.take(kept[starts]), called=called)]
 
     def reduce(self, parts: Sequence[Combinations]) -> Iterator[Output]:
         yield Output("", (), self.combine(parts)[0])
@@ -105,25 +98,25 @@ class CombinationAggregation(Aggregation):
         whole = np.bincount(self.strata_of(found.id)).max() < self.most
         return found.take(order_by_key(found.id)[0]), bool(whole)
 
-    def _flags(self, rows: Rows, kept: Array | slice, group: Array, groups: int) -> list[Tally]:
-        """The flagged rows of each group, and the unflagged ones."""
+    def _called(self, rows: Rows, kept: Array | slice, group: Array, groups: int) -> Tally:
+        config = self.config
         weight = None if rows.weight is None else np.nan_to_num(rows.weight[kept])
-        classifiers, each = self.config.classifiers, self.thresholds.items()
-        answers = np.array([rows.own_flags(classifiers[x], cut)[kept] for x, cut in each])
-        summed = []
-        for values in Tally.summands(weight, self.config.sampling):
-            sums = np.zeros((groups, len(answers), 2), np.uint32 if weight is None else float)
-            _add_answers(group, answers, values, sums)
-            summed.append(sums.astype(code_type(int(sums.max()) + 1)) if weight is None else sums)
-        return [Tally(*(x[..., answer].copy() for x in summed)) for answer in (YES, NO)]
+        names = (config.classifiers_of(model)[0] for model in config.models)
+        calls = [rows.calls(config.classifiers[x], self.thresholds[x])[kept] for x in names]
+        shape, summed = (groups, len(calls), self.classes), []
+        for values in Tally.summands(weight, config.sampling):
+            sums = np.zeros(shape, np.uint32 if weight is None else float)
+            _add_calls(group, np.array(calls), values, sums)
+            summed.append(_narrowed(sums))
+        return Tally(*summed)
 
 
 @compiled
-def _add_answers(group: Array, answers: Array, values: Array | None, sums: Array) -> None:
+def _add_calls(group: Array, calls: Array, values: Array | None, sums: Array) -> None:
     for row in range(len(group)):
-        for model in range(len(answers)):
-            if answers[model, row] != UNKNOWN:
-                sums[group[row], model, answers[model, row]] += 1 if values is None else values[row]
+        for model in range(len(calls)):
+            if calls[model, row] < sums.shape[2]:
+                sums[group[row], model, calls[model, row]] += 1 if values is None else values[row]
 
 
 def count_slices(scanner: Scanner, thresholds: Thresholds, slices: Sequence[Slice]) -> Combinations:
@@ -136,8 +129,12 @@ def count_slices(scanner: Scanner, thresholds: Thresholds, slices: Sequence[Slic
 
 
 def _sum_runs(sums: Array, starts: Array) -> Array:
-    """Counts cross the shuffle in the narrowest type that holds them."""
-    return np.add.reduceat(sums, starts, dtype=np.result_type(sums, np.int64))
+    return _narrowed(np.add.reduceat(sums, starts, dtype=np.result_type(sums, np.int64)))
+
+
+def _narrowed(sums: Array) -> Array:
+    """Counts travel in the narrowest type that holds them."""
+    return sums if sums.dtype == float else sums.astype(code_type(int(sums.max()) + 1))
 
 
 def _memberships(slices: Sequence[Slice], keys: Keys, numbers: Numbers) -> Keys:

@@ -11,7 +11,6 @@ from evallib.counting.placing import Labels
 from evallib.engine.shuffle import Output
 from evallib.inputs.rows import Rows
 from evallib.stats.arrays import Array, frequencies
-from evallib.stats.categorical import Categorical
 from evallib.stats.keys import Keys
 from evallib.stats.records import Records
 from evallib.stats.slices import Numbers
@@ -51,12 +50,9 @@ class SharedAggregation(GroupAggregation):
     def map(self, rows: Rows) -> list[_SharedRows]:
         scored = {n: ScoredRows.of(rows, x.summariser.classifier) for n, x in self.members.items()}
         first = next(iter(scored.values()))
-        coded = {_name_of(name): x.outcome for name, x in scored.items()}
-        coded |= {_name_of(x.pair): x.flags(rows) for x in self.pairings}
-        dimensions = first.keys.only(self.group.dimensions).dimensions
-        keys = Keys(
-            dimensions | {name: Categorical.of_codes(x) for name, x in coded.items()}, len(first)
-        )
+        coded = {repr(name): x.outcome for name, x in scored.items()}
+        coded |= {repr(x.pair): x.flags(rows) for x in self.pairings}
+        keys = first.keys.only(self.group.dimensions).carrying(**coded)
         scores = Numbers({name: x.score for name, x in scored.items()})
         return [self.group.share.of(_SharedRows(keys, scores, first.weight))]
 
@@ -78,16 +74,16 @@ class SharedAggregation(GroupAggregation):
         return [*rows, *(x.records for x in parts if isinstance(x, _Own) and x.model == model)]
 
     def _scored(self, model: str, rows: _SharedRows) -> ScoredRows:
-        keys, outcome = rows.keys.only(self.group.dimensions), rows.keys[_name_of(model)].codes
+        keys, outcome = rows.keys.only(self.group.dimensions), rows.keys.carried(repr(model))
         return ScoredRows(keys, rows.scores[model], outcome, rows.weight)
 
     def _paired(self, pairing: Pairing, rows: _SharedRows) -> Iterator[Output]:
-        config, flags = pairing.config, rows.keys[_name_of(pairing.pair)].codes
+        config, flags = pairing.config, rows.keys.carried(repr(pairing.pair))
         old, new = (self._scored(model, rows) for model in pairing.pair)
         return pairing.by_sort(
             PairedRows(new.keys, flags, old.score, new.score, Labels(new.outcome, new.weight)),
             [level for level in self.group.levels if level in config.levels],
-            lambda ids, cohort: frequencies(cohort, len(ids)) <= config.tuning.range_rows,
+            lambda ids, cohort: ~config.tuning.is_large(frequencies(cohort, len(ids))),
         )
 
 
@@ -102,8 +98,3 @@ def shared(
     for start in range(0, len(names), most):
         own = {name: by_name[name] for name in names[start : start + most]}
         yield SharedAggregation(group, own, [x for x in pairings if own.keys() >= set(x.pair)])
-
-
-def _name_of(whose: object) -> str:
-    """No dimension can have such a name."""
-    return f"\0{whose!r}"

@@ -149,7 +149,7 @@ class Summariser:
             yield self._curves(bins, ranges)
         if self.goal:
             yield candidates_in(bins, ranges.totals, self.goal)
-        large = ranges.cohort_rows > self.config.tuning.range_rows
+        large = self.config.tuning.is_large(ranges.cohort_rows)
         if self.steps and large.any():
             yield _roc_steps(bins.select(large), ranges.take(large))
 

@@ -22,8 +22,8 @@ def find_weak_spots(
     scanner: Scanner, counted: Counted, shares: dict[tuple[str, Kind], float]
 ) -> dict[str, list[WeakSpot]]:
     """`shares` has the models and kinds of error to search, each with its share of alpha."""
-    config, found, models = scanner.config, counted.combinations, list(counted.thresholds)
-    spots: dict[str, list[WeakSpot]] = {model: [] for model in models}
+    config, found = scanner.config, counted.combinations
+    spots: dict[str, list[WeakSpot]] = {model: [] for model in config.classifiers}
     if found is None:
         return spots
     candidates, alpha = {}, config.fairness.alpha
@@ -33,7 +33,7 @@ def find_weak_spots(
         return replace(found, label=config.classifiers[model].answers(found.label))
 
     for (model, kind), share in shares.items():
-        own, errors = as_for(model, found).errors(models.index(model), kind)
+        own, errors = as_for(model, found).errors(config.place_of(model), kind)
         if errors.total.any():
             axes = axes_of(own, errors.total, config.bands, lists)
             candidates[model, kind] = search(axes, errors, alpha * share)
@@ -46,7 +46,7 @@ def find_weak_spots(
     for (model, kind), listed in candidates.items():
         if marks := list(islice(inside, len(listed))):
             pattern = np.sum([x.astype(np.int64) << at for at, x in enumerate(marks)], axis=0)
-            cells = as_for(model, found).cells(models.index(model), pattern)
+            cells = as_for(model, found).cells(config.place_of(model), pattern)
             for at, spot in _appraised(kind, listed, cells, alpha, shares[model, kind]):
                 spots[model].append(replace(spot, called=_called(config, model, found, marks[at])))
     return spots
@@ -63,10 +63,9 @@ def _appraised(
 
 
 def _called(config: Config, model: str, found: Combinations, inside: Array) -> Array | None:
-    if not (own := config.classifiers[model]).label_class:
+    if not config.classes:
         return None
-    first = list(config.classifiers).index(model) - own.position
-    called = found.flagged.weight[inside & (found.label == own.position)]
-    called = called[:, first : first + own.classes].sum(axis=0)
-    called[own.position] = 0
+    whole, position = config.place_of(model)
+    called = found.called.weight[inside & (found.label == position), whole].sum(axis=0)
+    called[position] = 0
     return ratio(called, called.sum())

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
 
 import pyarrow as pa
 
@@ -73,3 +74,13 @@ def to_spark(spark: SparkSession, table: pa.Table) -> DataFrame:
         return spark.createDataFrame(frame, schema)
     # createDataFrame goes row by row unless a setting of the user's session is changed.
     return spark._create_from_pandas_with_arrow(frame, schema, "UTC")
+
+
+def items(sequence: Any) -> list[Any]:
+    """Those of a Scala sequence."""
+    indexed = sequence.toIndexedSeq()
+    return [indexed.apply(at) for at in range(indexed.size())]
+
+
+def class_of(java_object: Any) -> str:
+    return str(java_object.getClass().getSimpleName())

@@ -20,6 +20,7 @@ from pyspark.sql.pandas.types import to_arrow_type
 
 from evallib.config import Location, Tuning
 from evallib.engine.session import is_remote
+from evallib.engine.spark_sql import class_of, items
 from evallib.engine.storage import locate, scheme_of
 from evallib.errors import EvallibError
 from evallib.inputs import frames
@@ -28,11 +29,13 @@ from evallib.inputs.dates import Calendar
 from evallib.inputs.file_scan import FileScan
 from evallib.inputs.files import File
 from evallib.inputs.formats import FileSet
+from evallib.inputs.iceberg_scans import IcebergScan
 from evallib.inputs.values import is_text, value_type
 
 _PLAIN = (T.BooleanType, T.IntegralType, T.FloatType, T.DoubleType, T.DateType)
 _PASSING_ROWS_ON = ("WholeStageCodegenExec", "InputAdapter", "ColumnarToRowExec")
 _HARMLESS_OPTIONS = {"path", "paths", "basepath", "mergeschema", "versionasof"}
+_MORE = "the table is more than a plain scan of Parquet files"
 _SETTINGS = ("caseSensitive", "files.ignoreCorruptFiles", "files.ignoreMissingFiles")
 
 
@@ -52,46 +55,53 @@ def plain_scan(
         # Where the date is a partition, the window leaves no filter: Spark just lists fewer files.
         plans = dict.fromkeys([frames.near_window(selected, calendar), selected])
         if not (found := next(filter(None, map(_bare_scan, plans)), None)):
-            raise NotPlain("the table is more than a plain scan of Parquet files")
+            raise NotPlain(_MORE)
         node, fields = found
+        names = {field.name for field in fields}
+        iceberg = IcebergScan.of(node, names, tuning.driver_footers)
+        if not (iceberg or _is_plain_parquet(node)):
+            raise NotPlain(_MORE)
         for column, field in zip(columns, fields, strict=True):
             _require_plain(column, field)
-        filesystem, files = _reachable(list(_files_of(node, {field.name for field in fields})))
+        filesystem, files = _reachable(iceberg.files if iceberg else list(_files_of(node, names)))
         if calendar.window and len(files) > tuning.driver_footers:
             raise NotPlain("Spark can rule out its many files without opening them")
         columns = [replace(x, name=field.name) for x, field in zip(columns, fields, strict=True)]
         file_set = FileSet(filesystem, Location(), "input", tuning)
         scan = FileScan(file_set, "parquet", files, columns, calendar)
-        opened = scan.open_some()
+        opened = scan.open_some(len(files)) if iceberg else scan.open_some()
     except (Py4JError, PySparkException, OSError, EvallibError) as error:
         raise NotPlain("the table has no files that Arrow can open") from error
-    if not all(y.name in x.file.partition or _stores(x.schema, y) for x in opened for y in fields):
+    alike = (y.name in x.file.partition or _stores(x.schema, y) for x in opened for y in fields)
+    if not all(alike) or (iceberg and not all(iceberg.agrees_with(x.schema) for x in opened)):
         raise NotPlain("the table's files store its columns under other names or types")
     return scan
 
 
 def _bare_scan(frame: DataFrame) -> tuple[Any, list[T.StructField]] | None:
-    """The node that scans Parquet for a frame, and the stored field behind each of its columns."""
+    """The node that scans files for a frame, and the stored field behind each of its columns."""
     node = frame._jdf.queryExecution().executedPlan()
-    wanted = [column.exprId().id() for column in _items(node.output())]
-    while (kind := _class_of(node)) in (*_PASSING_ROWS_ON, "ProjectExec"):
+    wanted = [column.exprId().id() for column in items(node.output())]
+    while (kind := class_of(node)) in (*_PASSING_ROWS_ON, "ProjectExec"):
         if kind == "ProjectExec":
-            made = {column.exprId().id(): column for column in _items(node.projectList())}
+            made = {column.exprId().id(): column for column in items(node.projectList())}
             sources = [made[column] for column in wanted]
-            sources = [x.child() if _class_of(x) == "Alias" else x for x in sources]
-            if any(_class_of(source) != "AttributeReference" for source in sources):
+            sources = [x.child() if class_of(x) == "Alias" else x for x in sources]
+            if any(class_of(source) != "AttributeReference" for source in sources):
                 return None
             wanted = [source.exprId().id() for source in sources]
         node = node.children().head()
-    if kind != "FileSourceScanExec" or not _is_plain_parquet(node.relation()):
+    if kind not in ("FileSourceScanExec", "BatchScanExec"):
         return None
     schema = T.StructType.fromJson(json.loads(node.schema().json()))
-    stored = dict(zip((x.exprId().id() for x in _items(node.output())), schema, strict=True))
+    stored = dict(zip((x.exprId().id() for x in items(node.output())), schema, strict=True))
     return node, [stored[column] for column in wanted]
 
 
-def _is_plain_parquet(relation: Any) -> bool:
-    kind = _class_of(relation.fileFormat())
+def _is_plain_parquet(node: Any) -> bool:
+    if class_of(node) != "FileSourceScanExec":
+        return False
+    kind = class_of((relation := node.relation()).fileFormat())
     # Delta's reader version 1 has no deletion vectors, column mapping or widened types.
     plain = kind == "ParquetFileFormat" or (
         kind == "DeltaParquetFileFormat" and relation.location().protocol().minReaderVersion() == 1
@@ -113,15 +123,13 @@ def _files_of(scan: Any, names: set[str]) -> Iterator[File]:
     stored = relation.partitionSchema()
     fields = enumerate(T.StructType.fromJson(json.loads(stored.json())))
     wanted = [(at, field) for at, field in fields if field.name in names]
-    for folder in _items(
-        relation.location().listFiles(scan.partitionFilters(), scan.dataFilters())
-    ):
+    for folder in items(relation.location().listFiles(scan.partitionFilters(), scan.dataFilters())):
         partition = {}
         for at, field in wanted:
             value = folder.values().get(at, stored.apply(at).dataType())
             value = value.toString() if hasattr(value, "toString") else value
             partition[field.name] = pa.scalar(value, to_arrow_type(field.dataType))
-        for file in _items(folder.files()):
+        for file in items(folder.files()):
             yield File(file.getPath().toString(), file.getLen(), None, partition)
 
 
@@ -141,12 +149,3 @@ def _stores(schema: pa.Schema, field: T.StructField) -> bool:
     kind = schema.field(field.name).type
     is_string = field.dataType == T.StringType()
     return is_text(kind) if is_string else value_type(kind) == to_arrow_type(field.dataType)
-
-
-def _items(sequence: Any) -> list[Any]:
-    indexed = sequence.toIndexedSeq()
-    return [indexed.apply(at) for at in range(indexed.size())]
-
-
-def _class_of(java_object: Any) -> str:
-    return str(java_object.getClass().getSimpleName())

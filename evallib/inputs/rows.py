@@ -70,14 +70,13 @@ class Rows:
         flagged = score >= (np.nan if threshold is None else threshold)
         return np.isnan(score) * np.uint8(UNKNOWN) + flagged
 
-    def own_flags(self, classifier: Classifier, threshold: float | None) -> Array:
-        """The same, with UNKNOWN in other models' rows."""
-        flags = self.flags(classifier, threshold)
-        return (
-            flags
-            if self.owner is None
-            else np.where(self.owner.equals(classifier.model), flags, UNKNOWN)
-        )
+    def calls(self, classifier: Classifier, threshold: float | None) -> Array:
+        """The class that its model gives each row, in the form of `label`."""
+        model = classifier.model
+        calls = self.decisions[model] if classifier.decides else self.flags(classifier, threshold)
+        if self.owner is None:
+            return calls
+        return np.where(self.owner.equals(model), calls, np.uint8(classifier.classes))
 
     @classmethod
     def concat(cls, parts: Sequence["Rows"]) -> "Rows":

@@ -112,6 +112,11 @@ def renumber(codes: Array, count: int) -> tuple[Array, Array]:
     return used, lookup(recoding, codes)
 
 
+def may_be_renumbered(combinations: int, length: int) -> bool:
+    """Whether `joint_codes` gives up the codes whose digits are the columns' own, as too sparse."""
+    return combinations > max(length, 1 << 16)
+
+
 def joint_codes(columns: Sequence[Categorical], length: int) -> tuple[Array, int]:
     """A code for each row's combination of values, and a bound that every code is under."""
     if not columns:
@@ -122,7 +127,7 @@ def joint_codes(columns: Sequence[Categorical], length: int) -> tuple[Array, int
         codes = codes.astype(code_type(count + 1))
         codes *= len(column.values)
         codes += column.codes.astype(codes.dtype, copy=False)
-        if count > max(length, 1 << 16):
+        if may_be_renumbered(count, length):
             used, codes = renumber(codes, count)
             count = len(used)
     return codes, count

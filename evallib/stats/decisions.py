@@ -6,14 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evallib.stats.arrays import Array, sums_by
-from evallib.stats.categorical import Categorical
 from evallib.stats.counts import Cells, Counts
 from evallib.stats.keys import Keys
 from evallib.stats.rates import Tally
 from evallib.stats.records import Records
 
-_LABEL, _DECISION = "\0label", "\0decision"
-"""No dimension can have these names."""
 _GAIN = 2
 
 
@@ -40,27 +37,16 @@ class Decisions(Records):
     decision: Array
     sums: Decided
 
-    def merged(self) -> "Decisions":
-        """One record for each cohort, label and decision."""
-        answered = self._answered()
+    def merged(self, if_lighter: bool = False) -> "Decisions":
+        """One record for each cohort, label and decision. Each is far larger than a row."""
+        answered = self.keys.carrying(label=self.label, decision=self.decision)
+        if if_lighter and _GAIN * answered.combinations >= len(self):
+            return self
         codes, count = answered.codes()
-        used = np.flatnonzero(rows := sums_by(codes, self.sums.rows, count))
-        found = answered.with_codes(used, codes)
-        sums = self.sums.map(
-            lambda x: (rows if x is self.sums.rows else sums_by(codes, x, count)).take(used)
-        )
-        return Decisions(
-            found.only(self.keys.level), found[_LABEL].codes, found[_DECISION].codes, sums
-        )
-
-    def lighter(self) -> "Decisions":
-        """Merged, unless there may be nearly as many merged records, which are far larger."""
-        return self.merged() if _GAIN * self._answered().combinations < len(self) else self
-
-    def _answered(self) -> Keys:
-        answers = {_LABEL: self.label, _DECISION: self.decision}
-        coded = {name: Categorical.of_codes(x) for name, x in answers.items()}
-        return Keys(self.keys.dimensions | coded, len(self))
+        sums = self.sums.map(lambda values: sums_by(codes, values, count))
+        found = answered.with_codes(used := np.flatnonzero(sums.rows), codes)
+        answers = found.carried("label"), found.carried("decision")
+        return Decisions(found.only(self.keys.level), *answers, sums.take(used))
 
     def by_class(self, cohort: Array, classes: int) -> Iterator[Counts]:
         """Each class against the rest, given the position of each merged record's cohort."""

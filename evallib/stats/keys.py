@@ -14,6 +14,7 @@ from evallib.stats.categorical import (
     Categorical,
     code_type,
     joint_codes,
+    may_be_renumbered,
     renumber,
     scramble,
 )
@@ -24,6 +25,8 @@ Level = tuple[str, ...]
 MISSING = "(missing)"
 """The cohort value of an empty cell."""
 _WORD_BITS = 16
+_CARRIED = "\0"
+"""No dimension's name can start so."""
 
 
 def level_name(level: Level) -> str:
@@ -60,6 +63,14 @@ class Keys(Records):
     def only(self, level: Sequence[str]) -> "Keys":
         return Keys({name: self[name] for name in level}, self.length)
 
+    def carrying(self, **codes: Array) -> "Keys":
+        """With some bytes as further dimensions, so that they are grouped and packed alike."""
+        further = {_CARRIED + name: Categorical.of_codes(x) for name, x in codes.items()}
+        return Keys(self.dimensions | further, self.length)
+
+    def carried(self, name: str) -> Array:
+        return self[_CARRIED + name].codes
+
     def codes(self) -> tuple[Array, int]:
         """A number for each record's cohort, and a bound that all the numbers are under."""
         return joint_codes(list(self.dimensions.values()), self.length)
@@ -75,11 +86,10 @@ class Keys(Records):
         shape = [len(column.values) for column in self.dimensions.values()]
         if not shape:
             return Keys({}, len(wanted))
-        if not len(wanted) or self.combinations > self.length:
+        if not len(wanted) or may_be_renumbered(self.combinations, self.length):
             examples = np.empty(int(codes.max(initial=0)) + 1, dtype=np.int64)
             examples[codes] = np.arange(self.length)
             return self.take(examples.take(wanted))
-        # So few numbers were never renumbered, and their digits are the dimensions' own codes.
         digits = zip(self.dimensions.items(), np.unravel_index(wanted, shape), strict=True)
         found = {n: Categorical(own.astype(x.codes.dtype), x.values) for (n, x), own in digits}
         return Keys(found, len(wanted))

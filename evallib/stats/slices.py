@@ -19,6 +19,8 @@ from evallib.stats.records import Records
 Kind = Literal["misses", "false_alarms"]
 ERROR_RATES: dict[Kind, str] = {"misses": "fnr", "false_alarms": "fpr"}
 """The kinds of error that are searched for, each with the metric that is its rate."""
+Place = tuple[int, int]
+"""A classifier, as the position of its model and that of the class that it flags."""
 _COMPARE = {"=": operator.eq, "<=": operator.le, ">": operator.gt}
 
 
@@ -97,28 +99,30 @@ class Combinations(Records):
     """A position among the classes. The methods take it as NO, YES or UNKNOWN."""
     keys: Keys
     numbers: Numbers
-    flagged: Tally
-    unflagged: Tally
-    """These two have a column for each classifier."""
+    called: Tally
+    """With further axes for the models, and for the class that each gives: NO and YES, if two."""
 
     def inside(self, conditions: Slice) -> Array:
         return members(conditions, self.keys, self.numbers)
 
-    def sides(self, model: int) -> tuple[Tally, Tally]:
-        """One model's flagged rows, and its unflagged ones."""
-        return self.flagged.column(model), self.unflagged.column(model)
+    def sides(self, classifier: Place) -> tuple[Tally, Tally]:
+        """One classifier's flagged rows, and its unflagged ones."""
+        model, position = classifier
+        own = self.called.map(lambda x: x[:, model])
+        rest = own.map(lambda x: np.delete(x, position, axis=1).sum(axis=1, dtype=float))
+        return own.column(position), rest
 
-    def errors(self, model: int, kind: Kind) -> tuple["Combinations", Rate]:
+    def errors(self, classifier: Place, kind: Kind) -> tuple["Combinations", Rate]:
         """The combinations in which a kind of error can happen, and its rate in each."""
         own = self.take(np.flatnonzero(self.label == (YES if kind == "misses" else NO)))
-        flagged, unflagged = own.sides(model)
+        flagged, unflagged = own.sides(classifier)
         return own, Rate.of(*((unflagged, flagged) if kind == "misses" else (flagged, unflagged)))
 
-    def cells(self, model: int, group: Array, groups: int = 0) -> Cells:
-        """One model's cells in each group of combinations."""
+    def cells(self, classifier: Place, group: Array, groups: int = 0) -> Cells:
+        """One classifier's cells in each group of combinations."""
         groups = max(groups, int(group.max(initial=-1)) + 1)
         place = group.astype(np.int64) * 3 + self.label
-        sides = [side.sum_by(place, 3 * groups) for side in self.sides(model)]
+        sides = [side.sum_by(place, 3 * groups) for side in self.sides(classifier)]
         (fp, tn), (tp, fn), unlabelled = (
             [side.take(slice(label, None, 3)) for side in sides] for label in (NO, YES, UNKNOWN)
         )

@@ -1,6 +1,8 @@
 """The tables that only a label with classes has: a model's averages, and its confusion matrix."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -58,15 +60,18 @@ def _undefined(run: Evidence, by: ByClass, values: dict[str, Any]) -> pa.Array:
     packed = np.packbits(np.vstack([*nulls, *lacking.values()]), axis=0).T.copy()
     _, examples, codes = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True)
 
+    @cache
+    def leaves_out(metric: str, marks: bytes) -> str:
+        left = compress(run.config.classes, marks)
+        return f"{metric} leaves out {quoted(left)}: {_LEFT_OUT[metric]}" if any(marks) else ""
+
     def told(at: int) -> str:
         if not by.observed[:, at].any():
             return f"{', '.join(values)}: {NO_ROWS if run.labelled else NO_LABELS}"
         null = [name for name, marks in zip(values, nulls, strict=True) if marks[at]]
         said = [f"{name}: {AVERAGES[name].undefined_when}" for name in null]
-        for metric, marks in lacking.items():
-            if left := [run.config.classes[x] for x in np.flatnonzero(marks[:, at])]:
-                said.append(f"{metric} leaves out {quoted(left)}: {_LEFT_OUT[metric]}")
-        return "; ".join(said)
+        said += [leaves_out(metric, marks[:, at].tobytes()) for metric, marks in lacking.items()]
+        return "; ".join(filter(None, said))
 
     texts = [told(at) for at in examples]
     return choose(np.where(np.array(list(map(bool, texts)))[codes], codes, -1), texts)

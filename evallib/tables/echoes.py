@@ -264,7 +264,7 @@ def _share_inside(run: Evidence, model: str, conditions: Slice, kind: Kind | Non
     found, cohorts, shares = run.counted.combinations, run.counted.cohorts, []
     if found is None or not conditions:
         return np.ones(len(cohorts))
-    flagged, unflagged = found.sides(list(run.config.classifiers).index(model))
+    flagged, unflagged = found.sides(run.config.place_of(model))
     weight = flagged.weight + unflagged.weight
     label = run.config.classifiers[model].answers(found.label)
     weight = weight * (label == (YES if kind == "misses" else NO)) if kind else weight

@@ -73,7 +73,7 @@ def assert_histories(folder, kind, seeds):
         parts = "PARTITIONED BY (school)" if seed % 2 and kind != "iceberg" else ""
         spark.sql(f"CREATE TABLE {name} USING {kind} {parts} AS SELECT * FROM rows0")
         path = f"{folder}/ice/db/t{seed}" if kind == "iceberg" else f"{folder}/a b/{name}"
-        check(early := spark.table(name), directly=kind != "iceberg", table=name)
+        check(early := spark.table(name), directly=True, table=name)
         for event in rng.sample(EVENTS[kind] * 2, 4):
             for statement in event:
                 spark.sql(statement.format(t=name, n=rng.randrange(1, 4)))
@@ -100,16 +100,22 @@ def assert_iceberg(folder):
     frame, version = open_table(spark, Location(table=table), "input")
     run("ALTER TABLE {t} CREATE BRANCH x", INSERT)
     assert (frame.count(), version[:17]) == (60, "iceberg snapshot ")
-    check(spark.table(f"{table}.branch_x"), directly=False, table=f"{table}.branch_x")
+    check(spark.table(f"{table}.branch_x"), directly=True, table=f"{table}.branch_x")
     run("ALTER TABLE {t} SET TBLPROPERTIES ('write.wap.enabled' = 'true')")
     spark.conf.set("spark.wap.branch", "x")
     assert spark.table(table).count() == 60
-    check(spark.table(table), directly=False, table=table)
+    check(spark.table(table), directly=True, table=table)
     spark.conf.unset("spark.wap.branch")
     for change in (SWAP, [INSERT, *EVENTS["iceberg"][-1]], ADD_AGAIN):
         run(*change)
         for source in ({"table": table}, {"path": f"{folder}/ice/db/t"}):
             check(spark.table(table), directly=False, **source)
+    # The files agree with the newest columns, but not with those of the snapshot that is read.
+    run("REPLACE TABLE {t} USING iceberg PARTITIONED BY (y) AS SELECT * FROM rows0")
+    check(spark.table(table).where("y = 1"), directly=None)
+    run(*SWAP, "DELETE FROM {t} WHERE y = 0", "ALTER TABLE {t} CREATE TAG swapped", *SWAP)
+    check(spark.table(table), directly=True)
+    check(spark.read.option("versionAsOf", "swapped").table(table), directly=False)
     run("REPLACE TABLE {t} (school string, y int, s double) USING iceberg")
     for source in ({"table": table}, {"path": f"{folder}/ice/db/t"}):
         with pytest.raises(InputError, match="the input is empty"):
