@@ -17,9 +17,6 @@ from evallib.stats.decisions import Decided, Decisions
 from evallib.stats.keys import Level
 from evallib.stats.rates import Tally
 
-_FEWER_BUCKETS = 8
-"""Decisions are far lighter than scores, and many tiny blocks are slow."""
-
 
 @dataclass(frozen=True)
 class DecisionAggregation(Aggregation):
@@ -30,8 +27,12 @@ class DecisionAggregation(Aggregation):
     level: Level
     details: bool
 
+    def buckets(self, most: int) -> int:
+        """Decisions are far lighter than scores, and many tiny blocks are slow."""
+        return -(-most // 8)
+
     def buckets_of(self, records: Decisions, buckets: int) -> Array:
-        return deal(records.keys, -(-buckets // _FEWER_BUCKETS))
+        return deal(records.keys, buckets)
 
     @property
     def classes(self) -> int:

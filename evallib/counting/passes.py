@@ -27,6 +27,10 @@ class Aggregation(ABC):
         """Records that agree on these dimensions of their `keys` are reduced together."""
         return ()
 
+    def buckets(self, most: int) -> int:
+        """How many of a pass's buckets it uses."""
+        return most
+
     def buckets_of(self, records: Any, buckets: int) -> Array | None:
         """Each record's bucket, or None if they all go to the first."""
         return deal(records.keys.only(self.key), buckets) if self.key else None
@@ -56,13 +60,12 @@ class Pass:
     def blocks(self, rows: Rows, buckets: int) -> Iterator[Block]:
         """The map side: deal the records to buckets by a hash of their key."""
         for position, records in (found for found in self.map(rows) if len(found[1])):
-            homes = (
-                self.aggregations[position].buckets_of(records, buckets) if buckets > 1 else None
-            )
-            if homes is None:
+            aggregation = self.aggregations[position]
+            count = aggregation.buckets(buckets)
+            if (homes := aggregation.buckets_of(records, count) if count > 1 else None) is None:
                 yield Block(position, 0, records)
                 continue
-            order, sizes = order_by_code(homes, buckets)
+            order, sizes = order_by_code(homes, count)
             dealt, ends = records.take(order), np.cumsum(sizes)
             for bucket in np.flatnonzero(sizes):
                 own = slice(ends[bucket] - sizes[bucket], ends[bucket])
@@ -113,6 +116,9 @@ class Summing(Aggregation):
 
     model: Any
     """Whose outputs they are."""
+
+    def buckets(self, most: int) -> int:
+        return 1
 
     def combine(self, parts: Sequence[ById]) -> list[ById]:
         combined = []

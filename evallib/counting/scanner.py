@@ -7,7 +7,7 @@ from itertools import groupby
 from math import ceil
 
 from evallib.config import Config, Tuning
-from evallib.counting.passes import Pass, Summing
+from evallib.counting.passes import Pass
 from evallib.engine import session, threads
 from evallib.engine.progress import watching
 from evallib.engine.shuffle import Batches, Block, Output, Outputs, map_reduce, require_unchanged
@@ -67,8 +67,7 @@ class Scanner:
     def _in_tasks(self, plan: Pass) -> Outputs:
         read, decoder, tuning = self.source.read, Decoder(self.config), self.config.tuning
         buckets, reducers = self._shuffle_size()
-        if all(isinstance(x, Summing) for x in plan.aggregations):  # each has one bucket
-            reducers = min(reducers, len(plan.aggregations))
+        reducers = min(reducers, max(sum(x.buckets(buckets) for x in plan.aggregations), 1))
 
         def mapper(batches: Batches) -> Iterator[Block]:
             return map_blocks(plan, decoder, read(batches), buckets)

@@ -111,8 +111,9 @@ def find(keys: Array, wanted: Array) -> Array:
     """The position of each wanted value among distinct keys, or -1."""
     if not len(keys):
         return np.full(len(wanted), -1)
-    order = np.argsort(keys)
-    positions = order[np.searchsorted(keys[order], wanted).clip(max=len(keys) - 1)]
+    order, asked = np.argsort(keys), np.argsort(wanted)  # in order, searches stay in the cache
+    positions = np.empty_like(asked)
+    positions[asked] = order[np.searchsorted(keys[order], wanted[asked]).clip(max=len(keys) - 1)]
     return np.where(keys[positions] == wanted, positions, -1)
 
 
