@@ -78,6 +78,8 @@ class Repeats:
     def _losers(self, tables: list[pa.Table], rows: Array, entities: Array) -> Array:
         """The rows to drop. A tie is settled by a hash of the cells, which favours no outcome."""
         lot = np.zeros(len(rows), dtype=np.uint64)
+        # Arrow cannot always take from several chunks at once, if each has its own dictionary.
+        tables = [pa.table(batch) for table in tables for batch in table.to_batches()]
         ends = np.cumsum([len(table) for table in tables])
         mine = zip(tables, np.split(rows, np.searchsorted(rows, ends[:-1])), ends, strict=True)
         tables = [table.take(own - end + len(table)) for table, own, end in mine if len(own)]

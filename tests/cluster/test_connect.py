@@ -1,5 +1,6 @@
 import sys
 
+import pandas as pd
 import pytest
 
 from tests.cluster.machines import (
@@ -49,7 +50,8 @@ def test_the_job_uploads_the_archive_and_needs_no_java(remote, dist, large, tmp_
     assert "Warning" not in done.stderr
 
 
-def test_a_dataframe_goes_in_and_dataframes_come_out(remote, dist, large):
+def test_a_dataframe_goes_in_and_dataframes_come_out(remote, dist, large, tmp_path):
+    pd.DataFrame({"id": range(90), "y": [1, 1, 0] * 30}).to_parquet(tmp_path / "labels.parquet")
     script = f"""
 import evallib
 from evallib.engine.session import get_session
@@ -62,6 +64,13 @@ overall = "cohort_level = 'overall'"
 print(*result.cohort_metrics.where(overall).select("tp", "fp", "fn", "tn").first())
 print(*result.cohort_curves.where(overall).selectExpr("max(tp)", "max(fp)").first())
 check_round_trip(spark)
+twice = spark.range(200).selectExpr("id % 100 AS id", "id AS s")
+joined = evallib.evaluate(
+    twice, label={{"column": "y", "path": "{tmp_path}/labels.parquet", "join_on": "id"}},
+    score="s", threshold=130, entity="id", repeats="latest", order_by="s",
+    tuning={{"sample_rows": 4, "driver_rows": 0}},
+)
+assert joined.cohort_metrics.select("tp", "fp", "fn", "tn").first() == (40, 20, 20, 10)
 """
     archive = dist / "evallib.tar.gz"
     done = succeed(

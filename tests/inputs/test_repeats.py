@@ -83,3 +83,13 @@ def test_ties_favour_no_row_order_and_no_outcome(spark):
 def test_settings_that_cannot_work(settings, message):
     with pytest.raises(ConfigError, match=message):
         rows_of(None, data=VISITS, **settings)
+
+
+def test_repeats_across_files_that_each_have_their_own_categories(spark, tmp_path, either_way):
+    for part in range(4):
+        schools = pd.Categorical([None, *(f"{part} {at}" for at in range(100))] * 20)
+        rows = pd.DataFrame({"pupil": range(2020), "school": schools, "y": 1, "s": part})
+        rows.to_parquet(tmp_path / f"{part}.parquet")
+    source = {"entity": "pupil", "repeats": "latest", "order_by": "s"}
+    found = rows_of(spark, tmp_path, input=source, tuning=either_way)
+    assert found == sorted((x, 1, 3) for x in ["(missing)", *(f"3 {at}" for at in range(100))] * 20)
