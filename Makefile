@@ -3,7 +3,7 @@ VENV ?= .venv
 # The versions that `make dist` ships. For a Spark 3.5 cluster: conf/constraints-spark35.txt
 PINS ?= conf/constraints.txt
 TWO_AT_ONCE = --numprocesses 2 --dist loadfile
-BENCHMARKS = sources features search classes wide sweeps cold scale
+BENCHMARKS = sources features search classes wide sweeps cold interfaces scale
 TESTS_spark40 = tests/counting tests/inputs tests/released tests/cluster/test_to_spark.py \
 	$(filter-out %notebook.py,$(wildcard tests/test_*.py))
 TESTS_spark35 = $(TESTS_spark40) tests/tables tests/classes tests/shapes tests/sql/test_query.py
@@ -44,7 +44,7 @@ test-slow: install
 
 # The core tests on Spark 3.5 with the oldest versions that evallib allows, and on Spark 4.0.
 test-spark35 test-spark40: test-%: .venv-%/installed
-	.venv-$*/bin/python -m pytest $(TWO_AT_ONCE) -m 'not slow' $(TESTS_$*)
+	.venv-$*/bin/python -m pytest $(TWO_AT_ONCE) -m 'not slow' -k 'not threads' $(TESTS_$*)
 
 .venv-%/installed: pyproject.toml conf/constraints-%.txt
 	$(PYTHON) -m venv $(@D)

@@ -66,10 +66,12 @@ def through_the_jvm(spark: SparkSession) -> None:
     folder = WORK.write(DATA)
     frame = spark.read.parquet(str(folder))
     computed = frame.withColumn("risk", frame["risk"] * 1.0)  # as from `model.transform`
+    iceberg = as_lake_table(spark, WORK, "iceberg")
     works: dict[str, Callable[[], Any]] = {
         "A computed column": partial(cohort_metrics, computed, WORK),
         "SQL in `where`": partial(cohort_metrics, folder, WORK, where="risk >= 0"),
-        "Iceberg table": partial(cohort_metrics, as_lake_table(spark, WORK, "iceberg"), WORK),
+        "Iceberg table": partial(cohort_metrics, iceberg, WORK),
+        "Iceberg table with SQL": partial(cohort_metrics, iceberg, WORK, where="risk >= 0"),
     }
     _beside_sql(WORK, side_by_side(works, runs=3), timed(lambda: peers.spark_sql(frame, WORK)))
 
@@ -81,7 +83,7 @@ def joined(spark: SparkSession) -> None:
 
 
 def _beside_sql(work: Workload, ours: dict[str, tuple[float, Any]], sql: tuple[float, Any]) -> None:
-    row("Rows through the JVM", "Seconds", "Spark SQL", "Times as fast")
+    row("Input", "Seconds", "Spark SQL", "Times as fast")
     for name, (seconds, answer) in ours.items():
         check_agreement(answer, sql[1], work, exact=False)
         row(name, seconds, sql[0], sql[0] / seconds)

@@ -22,19 +22,18 @@ class IcebergScan:
         """None for any other scan, where rows are deleted or filtered, or past `most` files."""
         if class_of(node) != "BatchScanExec" or class_of(node.scan()) != "SparkBatchQueryScan":
             return None
-        table, schema = (
-            node.table().table(),
-            re.search(r"schemaId=(\d+)", node.scan().description()),
-        )
+        table, shown = node.table().table(), node.scan().description()
         # Any other way to the files has settings of its own, which Arrow would not follow.
-        if not schema or (class_of(table), class_of(table.io())) != ("BaseTable", "HadoopFileIO"):
+        if (class_of(table), class_of(table.io())) != ("BaseTable", "HadoopFileIO"):
             return None
-        fields = [table.schemas()[int(schema[1])].findField(name) for name in names]
+        named = re.search(r"schemaId=(\d+)", shown)
+        if not (schema := named and table.schemas().get(int(named[1]))):
+            return None
+        fields = [schema.findField(name) for name in names]
+        groups = (partition.taskGroup() for partition in items(node.inputPartitions()))
         planned: Counter[str] = Counter()
         sizes: dict[str, int] = {}
-        for task in (
-            x for y in items(node.inputPartitions()) for x in y.taskGroup().tasks().toArray()
-        ):
+        for task in (task for group in groups for task in group.tasks().toArray()):
             file = task.file()
             whole = not task.deletes().size() and task.residual().op().name() == "TRUE"
             if not whole or file.format().name() != "PARQUET" or len(sizes) >= most:
@@ -49,4 +48,4 @@ class IcebergScan:
     def agrees_with(self, stored: pa.Schema) -> bool:
         """Whether a file has each wanted column under its present name."""
         held = {x.name: (x.metadata or {}).get(b"PARQUET:field_id") for x in stored}
-        return all(held.get(name) == b"%d" % id for name, id in self.ids.items())
+        return all(held.get(name) == b"%d" % own for name, own in self.ids.items())

@@ -1,3 +1,4 @@
+import fcntl
 import os
 import shutil
 import sys
@@ -49,6 +50,13 @@ def sources(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def dist(sources):
-    succeed("make", "dist", f"PYTHON={sys.executable}", cwd=sources)
-    return sources / "dist"
+def dist(sources, tmp_path_factory, worker_id):
+    """Built once for all of pytest's workers."""
+    own = tmp_path_factory.getbasetemp()
+    folder = (own if worker_id == "master" else own.parent) / "dist"
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            succeed("make", "dist", f"PYTHON={sys.executable}", cwd=sources)
+            (sources / "dist").rename(folder)
+    return folder

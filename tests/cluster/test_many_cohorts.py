@@ -14,8 +14,8 @@ from tests.lake.support import ask
 from tests.support import write_config, write_parquet
 
 pytestmark = pytest.mark.slow
-COHORTS = int(os.environ.get("EVALLIB_TEST_COHORTS", 300_000))
-"""Enough for their tables to wait in files. A million take several minutes."""
+COHORTS = int(os.environ.get("EVALLIB_TEST_COHORTS", 120_000))
+"""Twice as many as Spark's limit on a task's size would let through. A million take minutes."""
 
 
 def test_many_cohorts_of_two_models_reach_delta(tmp_path):
@@ -28,6 +28,7 @@ def test_many_cohorts_of_two_models_reach_delta(tmp_path):
         tmp_path,
         cohorts=["school"],
         models={name: {"score": "s", "threshold": x} for name, x in [("a", 0.4), ("b", 0.6)]},
+        tuning={"part_rows": COHORTS // 2},  # so that the tables wait in files
         fairness={"metrics": ["recall"]},
         output={"path": str(tmp_path / "output"), "format": "delta"},
     )

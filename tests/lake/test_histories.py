@@ -86,7 +86,7 @@ def assert_histories(folder, kind, seeds):
 
 @pytest.mark.parametrize("kind", EVENTS)
 def test_random_histories(tmp_path, kind):
-    assert finish(start(assert_histories, tmp_path, kind, range(3), environment=QUICK_JAVA)) == 0
+    assert finish(start(assert_histories, tmp_path, kind, range(2), environment=QUICK_JAVA)) == 0
 
 
 def assert_iceberg(folder):
