@@ -4,9 +4,12 @@ VENV ?= .venv
 PINS ?= conf/constraints.txt
 TWO_AT_ONCE = --numprocesses 2 --dist loadfile
 BENCHMARKS = sources features search classes wide sweeps cold interfaces scale
-TESTS_spark40 = tests/counting tests/inputs tests/released tests/cluster/test_to_spark.py \
+# Spark 4.0 lies between the other two, so it gets only the tests that lean hardest on Spark.
+TESTS_spark40 = tests/released tests/cluster/test_to_spark.py tests/test_api.py \
+	tests/counting/test_shuffle.py $(patsubst %,tests/inputs/test_%.py,plain_scans types ways_of_reading)
+TESTS_spark35 = tests/counting tests/inputs tests/released tests/cluster/test_to_spark.py \
+	tests/tables tests/classes tests/shapes tests/sql/test_query.py \
 	$(filter-out %notebook.py,$(wildcard tests/test_*.py))
-TESTS_spark35 = $(TESTS_spark40) tests/tables tests/classes tests/shapes tests/sql/test_query.py
 
 # With the default shell, macOS's make looks for commands on the PATH that it started with.
 SHELL := bash

@@ -53,6 +53,12 @@ def either_way(request):
     return request.getfixturevalue("tuning" if request.param == "driver" else f"on_{request.param}")
 
 
+@pytest.fixture(params=["driver", "executors"])
+def either_size(request):
+    """For a test that mostly needs Spark, where threads would only repeat the executors."""
+    return request.getfixturevalue("tuning" if request.param == "driver" else "on_executors")
+
+
 @pytest.fixture(scope="session")
 def published():
     if "EVALLIB_PUBLISHED_DATA" not in os.environ:

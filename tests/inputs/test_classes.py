@@ -43,12 +43,12 @@ def auc(data, **settings):
         {"column": "label", "positive": 0},
     ],
 )
-def test_spark_mls_order_of_classes(scored, tmp_path, either_way, label):
+def test_spark_mls_order_of_classes(scored, tmp_path, either_size, label):
     frame, expected = scored
-    either_way["sample_rows"] = 100
+    either_size["sample_rows"] = 100
     frame.write.parquet(path := str(tmp_path / "scored"))
-    assert auc(frame, label=label, tuning=either_way) == pytest.approx(expected)
-    assert auc(path, label=label, tuning=either_way) == pytest.approx(expected)
+    assert auc(frame, label=label, tuning=either_size) == pytest.approx(expected)
+    assert auc(path, label=label, tuning=either_size) == pytest.approx(expected)
 
 
 def test_the_order_survives_sql(scored, tmp_path):

@@ -55,11 +55,11 @@ def far_session(spark):
 
 @pytest.mark.parametrize("kind", COLUMNS)
 @pytest.mark.parametrize("where", [None, "s > 0"], ids=["direct", "spark"])
-def test_the_window_holds_its_days(far_session, tmp_path, either_way, kind, where):
+def test_the_window_holds_its_days(far_session, tmp_path, either_size, kind, where):
     options = {"row_group_size": 1, "use_deprecated_int96_timestamps": kind == "int96"}
     pq.write_table(dated(COLUMNS[kind]), tmp_path / "a.parquet", **options)
     source = WINDOW | {"timezone": "America/New_York", "where": where}
-    found, audit = read(far_session, tmp_path, input=source, tuning=either_way)
+    found, audit = read(far_session, tmp_path, input=source, tuning=either_size)
     assert [row[0] for row in found] == ["1", "2"]
     assert (audit.read, +audit.excluded) == (3, {"missing_date": 1})
 

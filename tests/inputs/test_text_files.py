@@ -152,7 +152,7 @@ def test_footer_rows(load):
 @pytest.mark.parametrize(
     "total", ["x,North Total,1,0.9", "Subtotal,,1,", "7,小计,0,1", "Total for 042:,,,"]
 )
-def test_a_subtotal_is_no_person(spark, tmp_path, either_way, total):
+def test_a_subtotal_is_no_person(spark, tmp_path, either_size, total):
     total = total.replace("x,", ",")
     (path := tmp_path / "a.csv").write_text(
         "\n".join(["id,school,y,s", *["1,Totality,1,0.5"] * 5, total, "2,Total Care,0,0.25"]),
@@ -161,9 +161,9 @@ def test_a_subtotal_is_no_person(spark, tmp_path, either_way, total):
     people = [("Total Care", 0, 0.25), *[("Totality", 1, 0.5)] * 5]
     for source in ({}, {"where": "s IS NULL OR s > 0"}):
         with pytest.raises(InputError, match=r"look like totals.*input\.total_rows"):
-            read(spark, path, input=source, tuning=either_way)
+            read(spark, path, input=source, tuning=either_size)
     for source in ({"total_rows": "drop"}, {"where": "id IN ('1', '2')"}):
-        found, audit = read(spark, path, input=source, tuning=either_way)
+        found, audit = read(spark, path, input=source, tuning=either_size)
         assert (found, audit.read) == (people, 6)
     assert read(spark, path, input={"total_rows": "keep"})[1].read == 7
 

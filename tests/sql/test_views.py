@@ -41,6 +41,7 @@ def test_no_query_of_the_page_is_passed_over():
     assert len(QUERIES) == PAGE.count("```sql") > 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("title", QUERIES)
 def test_a_cookbook_query_gives_the_same_rows_in_both_engines(title, engines, output):
     by_duckdb, by_spark = (engine(QUERIES[title]) for engine in engines)
