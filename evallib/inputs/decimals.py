@@ -15,7 +15,7 @@ from evallib.errors import InputError
 OPEN, DOUBTFUL = "", "?"
 MARK = b"decimal_mark"
 """The key of a field's metadata that holds the mark, for a column that was read as plain text."""
-_GROUPING = r"\p{Zs}'’"
+GROUPING = r"\p{Zs}'’"
 
 
 def mark_shown(texts: Iterable[pa.Array | pa.ChunkedArray]) -> str:
@@ -45,7 +45,7 @@ def with_points(text: pa.ChunkedArray, mark: str, where: str) -> pa.ChunkedArray
             return text.cast(pa.float64())
         if not _holds(text, r"\." if mark == "," else "[.,]"):
             return pc.replace_substring(text, ",", ".").cast(pa.float64())
-    if mark in (".", OPEN) and not _holds(text, rf",|\d[{_GROUPING}]\d"):
+    if mark in (".", OPEN) and not _holds(text, rf",|\d[{GROUPING}]\d"):
         return text
     if mark in (".", ","):
         return _respelled(text, mark, otherwise=text)
@@ -63,7 +63,7 @@ def _holds(text: pa.ChunkedArray, pattern: str) -> bool:
 
 
 def _thousands_marks(mark: str) -> str:
-    return f"[{_GROUPING}{'.' if mark == ',' else ','}]"
+    return f"[{GROUPING}{'.' if mark == ',' else ','}]"
 
 
 def _written_with(mark: str) -> str:

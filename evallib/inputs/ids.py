@@ -29,6 +29,8 @@ _ROUNDED = (
     r"|\d(\.\d+[eE]\+?|e\+)(1[6-9]|[2-9]\d)|9\.\d+[eE]\+?15|(9\d{15}|\d{17,})\.0)$"
 )
 """An id that has been a number with too few digits for it, as a float is from 9e15 on."""
+_HALF_WIDTH = {0xFF01 + at: ord("!") + at for at in range(94)}
+"""From the letters and digits that a Chinese or Japanese keyboard may type to ASCII's."""
 _EXACT_BELOW = {32: 2.0**24, 64: 2.0**53}
 """By a float's bits: from here on, neighbouring whole numbers are one float."""
 
@@ -79,6 +81,9 @@ def _spelled(cells: pa.Array, column: InputColumn) -> pa.Array:
 
 def _respelled(text: pa.Array, column: InputColumn) -> pa.Array:
     text = values.as_names(text)
+    if (wide := pc.match_substring_regex(text, r"[\x{ff01}-\x{ff5e}]")).true_count:
+        narrow = [x.translate(_HALF_WIDTH) for x in text.filter(wide).to_pylist()]
+        text = pc.replace_with_mask(text, wide, pa.array(narrow))
     plain = pc.if_else(
         pc.match_substring_regex(text, _HEXADECIMAL),
         pc.ascii_lower(pc.replace_substring(pc.ascii_trim(text, "{}"), "-", "")),

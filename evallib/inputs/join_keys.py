@@ -11,6 +11,7 @@ from evallib.errors import InputError
 from evallib.inputs import ids
 from evallib.inputs.columns import InputColumn
 from evallib.inputs.dates import WALL_CLOCK, Calendar
+from evallib.inputs.decimals import GROUPING
 from evallib.inputs.values import is_text, value_type
 
 KEY = "key"
@@ -57,6 +58,8 @@ class JoinKey:
             times = self.calendar.times(cells, column)
             times = times if kind == _Kind.CLOCK else self.calendar.instants(times)
             return times.cast(WALL_CLOCK).cast(pa.string())  # far quicker without its zone
+        if kind == _Kind.NUMBER and is_text(cells.type):
+            cells = _without_thousands_marks(cells.cast(pa.string()), column)
         text = ids.comparable(cells, column)
         if pa.types.is_integer(cells.type):
             return text
@@ -65,6 +68,18 @@ class JoinKey:
         if kind == _Kind.NUMBER:
             return pc.replace_substring_regex(text, r"^\+?0*(\d+)(\.0*)?$", r"\1")
         return text
+
+
+def _without_thousands_marks(text: pa.ChunkedArray, column: InputColumn) -> pa.ChunkedArray:
+    grouped = pc.match_substring_regex(text, rf"^\s*[1-9]\d{{0,2}}([.,{GROUPING}]\d{{3}})+\s*$")
+    if not len(marked := text.filter(grouped)):
+        return text
+    if len(unclear := marked.filter(pc.match_substring(marked, "."))):
+        raise InputError(
+            f"{column} holds {pc.min(unclear).as_py()!r}, which may or may not be over a thousand. "
+            "Export the ids again as plain digits."
+        )
+    return pc.if_else(grouped, pc.replace_substring_regex(text, r"\D", ""), text)
 
 
 def _kind_in(sample: Sequence[pa.Table], alias: str) -> _Kind:

@@ -26,6 +26,8 @@ def test_duplicates_that_agree_multiply_nothing(join, either_way):
         ([2**62 + 1, 2**62 + 2, 2**62], [2**62 + 1, 2**62 + 2], "csv"),
         ([Decimal("42.00"), Decimal("7.00"), Decimal("7.50")], [42, 7], "parquet"),
         (["042", "42", "0042"], ["042", "42"], "csv"),
+        ([1001, 2002003, 1], ["1,001", "2 002 003"], "csv"),
+        (["P12", "7", "x"], ["Ｐ１２", "７"], "csv"),
         (["a", "b", "NA"], ["a", "b", "NA"], "csv"),
         ([date(2026, 3, x) for x in (1, 2, 3)], ["2026-03-01", "2026-03-02"], "csv"),
         ([datetime(2026, 3, x) for x in (1, 2, 3)], [date(2026, 3, x) for x in (1, 2)], "parquet"),
@@ -40,6 +42,7 @@ def test_keys_of_differing_types(join, ours, theirs, kind):
     [
         (["P1", "P2"], [1, 2], "no row of the input finds a label.*'P1'.*'1'"),
         (["042", "142"], ["42", "142"], "'042' where the labels have '42'.*leading zeros"),
+        ([1, 1000], ["1.000"], "'1.000', which may or may not be over a thousand"),
         ([date(2026, 3, 1)], [20260301], "dates in one table and numbers in the other"),
     ],
 )
