@@ -51,17 +51,18 @@ def features(size: Workload) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def each_way(settings: dict[str, Any]) -> Iterator[float]:
-    """Python is timed in this process, which is warm. The others start afresh."""
+    """Python is timed in this process, which keeps its imports and its Spark from run to run."""
     with tempfile.TemporaryDirectory() as scratch:
         config, settings = Path(scratch, "config.yaml"), settings | {"engine": "auto"}
         config.write_text(yaml.safe_dump(settings | {"name": "bench"}))
-        for at, command in enumerate(
-            [[*SUBMIT, ROOT / "jobs" / "evaluate.py"], [sys.executable, "-m", "evallib", "run"]]
-        ):
+        commands = (
+            [*SUBMIT, ROOT / "jobs" / "evaluate.py"],
+            [sys.executable, "-m", "evallib", "run"],
+        )
+        for at, command in enumerate(commands):
             yield seconds(*command, config, "--date", LAST_DAY, "--set", f"output={scratch}/{at}")
-        yield timed(partial(evallib.evaluate, config=config, date=LAST_DAY, output=scratch + "/p"))[
-            0
-        ]
+        in_python = partial(evallib.evaluate, config=config, date=LAST_DAY, output=f"{scratch}/p")
+        yield timed(in_python)[0]
 
 
 def main() -> None:

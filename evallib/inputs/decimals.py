@@ -15,7 +15,7 @@ from evallib.errors import InputError
 OPEN, DOUBTFUL = "", "?"
 MARK = b"decimal_mark"
 """The key of a field's metadata that holds the mark, for a column that was read as plain text."""
-GROUPING = r"\p{Zs}'’"
+_GROUPING = r"\p{Zs}'’"
 
 
 def mark_shown(texts: Iterable[pa.Array | pa.ChunkedArray]) -> str:
@@ -45,7 +45,7 @@ def with_points(text: pa.ChunkedArray, mark: str, where: str) -> pa.ChunkedArray
             return text.cast(pa.float64())
         if not _holds(text, r"\." if mark == "," else "[.,]"):
             return pc.replace_substring(text, ",", ".").cast(pa.float64())
-    if mark in (".", OPEN) and not _holds(text, rf",|\d[{GROUPING}]\d"):
+    if mark in (".", OPEN) and not _holds(text, rf",|\d[{_GROUPING}]\d"):
         return text
     if mark in (".", ","):
         return _respelled(text, mark, otherwise=text)
@@ -62,12 +62,18 @@ def _holds(text: pa.ChunkedArray, pattern: str) -> bool:
     return bool(pc.any(pc.match_substring_regex(text, pattern)).as_py())
 
 
+def grouped_digits(mark: str) -> str:
+    """The pattern of a whole number with thousands marks."""
+    return rf"[1-9]\d{{0,2}}({_thousands_marks(mark)}\d{{3}})+"
+
+
 def _thousands_marks(mark: str) -> str:
-    return f"[{GROUPING}{'.' if mark == ',' else ','}]"
+    """A point and a comma may each be one, unless it is the decimal mark."""
+    return f"[{_GROUPING}{'.,'.replace(mark, '')}]"
 
 
 def _written_with(mark: str) -> str:
-    whole = rf"([1-9]\d{{0,2}}({_thousands_marks(mark)}\d{{3}})+|\d*)"
+    whole = rf"({grouped_digits(mark)}|\d*)"
     return rf"^\s*[-+−]?{whole}([{mark}]\d+)?([eE][-+]?\d+)?[\s\p{{Zs}}]*%?\s*$"
 
 

@@ -11,7 +11,7 @@ from evallib.errors import InputError
 from evallib.inputs import ids
 from evallib.inputs.columns import InputColumn
 from evallib.inputs.dates import WALL_CLOCK, Calendar
-from evallib.inputs.decimals import GROUPING
+from evallib.inputs.decimals import OPEN, grouped_digits
 from evallib.inputs.values import is_text, value_type
 
 KEY = "key"
@@ -71,7 +71,7 @@ class JoinKey:
 
 
 def _without_thousands_marks(text: pa.ChunkedArray, column: InputColumn) -> pa.ChunkedArray:
-    grouped = pc.match_substring_regex(text, rf"^\s*[1-9]\d{{0,2}}([.,{GROUPING}]\d{{3}})+\s*$")
+    grouped = pc.match_substring_regex(text, rf"^\s*{grouped_digits(OPEN)}\s*$")
     if not len(marked := text.filter(grouped)):
         return text
     if len(unclear := marked.filter(pc.match_substring(marked, "."))):

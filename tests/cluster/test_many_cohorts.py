@@ -15,7 +15,7 @@ from tests.support import write_config, write_parquet
 
 pytestmark = pytest.mark.slow
 COHORTS = int(os.environ.get("EVALLIB_TEST_COHORTS", 120_000))
-"""Twice as many as Spark's limit on a task's size would let through. A million take minutes."""
+"""Spark's default limits begin to matter at about half as many. A million take minutes."""
 
 
 def test_many_cohorts_of_two_models_reach_delta(tmp_path):
